@@ -1,0 +1,1 @@
+"""Reading and writing: scenes, cameras, photos, pictures and video."""

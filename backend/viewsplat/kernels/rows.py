@@ -1,0 +1,125 @@
+"""Memory as CPU kernels see it: `rows[i]` is 16 consecutive floats, and `rows[i, lane]` is one of them.
+
+Nothing here checks bounds.
+"""
+
+import operator
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from .lanes import BITS, FLOATS, INTEGERS, LANES, call_llvm, constant, lanes_type, widen
+
+Rows: TypeAlias = Any  # Indexed by row, it gives a Real: the type below on the CPU, a 1-D array on the GPU.
+
+
+class RowsType(types.Type):
+    pass
+
+
+rows_type = RowsType("rows")
+_FLOAT_POINTER, _INDEX = ir.FloatType().as_pointer(), ir.IntType(64)
+register_model(RowsType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOAT_POINTER))
+
+
+@intrinsic
+def rows(_: Any, array: Any, offset: Any) -> Any:
+    """A contiguous array of 4-byte items, from its item number `offset` on."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.gep(builder.bitcast(data, _FLOAT_POINTER), [values[1]])
+
+    return (rows_type(array, types.int64), emit) if array.layout == "C" and array.dtype.bitwidth == 32 else None
+
+
+@intrinsic(prefer_literal=True)
+def stack_rows(_: Any, count: Any) -> Any:
+    """Uninitialised rows on the calling function's stack. `count` must be a constant."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        return builder.bitcast(cgutils.alloca_once(builder, FLOATS, count.literal_value), _FLOAT_POINTER)
+
+    return (rows_type(count), emit) if isinstance(count, types.IntegerLiteral) else None
+
+
+def _address(context: Any, builder: ir.IRBuilder, start: ir.Value, index: ir.Value, kind: Any) -> ir.Value:
+    """Where a row, or one lane of a row, lies."""
+    if isinstance(kind, types.Integer):
+        row = context.cast(builder, index, kind, types.int64)
+        return builder.bitcast(builder.gep(start, [builder.mul(row, _INDEX(LANES))]), FLOATS.as_pointer())
+    row, lane = (context.cast(builder, builder.extract_value(index, i), kind[i], types.int64) for i in range(2))
+    return builder.gep(start, [builder.add(builder.mul(row, _INDEX(LANES)), lane)])
+
+
+@intrinsic
+def _load(_: Any, start: Any, index: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        return builder.load(_address(context, builder, values[0], values[1], index), align=4)
+
+    return (lanes_type if isinstance(index, types.Integer) else types.float32)(start, index), emit
+
+
+@intrinsic
+def _store(_: Any, start: Any, index: Any, value: Any) -> Any:
+    whole_row = isinstance(index, types.Integer)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        stored = widen(context, builder, values[2], value) if whole_row else values[2]
+        builder.store(stored, _address(context, builder, values[0], values[1], index), align=4)
+        return context.get_dummy_value()
+
+    return types.none(start, index, value if whole_row else types.float32), emit
+
+
+@overload(operator.getitem, strict=False, jit_options={"forceinline": True})
+def _getitem(start: Any, index: Any) -> Any:
+    return (lambda start, index: _load(start, index)) if start == rows_type else None
+
+
+@overload(operator.setitem, strict=False, jit_options={"forceinline": True})
+def _setitem(start: Any, index: Any, value: Any) -> Any:
+    return (lambda start, index, value: _store(start, index, value)) if start == rows_type else None
+
+
+@intrinsic
+def prefetch(_: Any, start: Any, row: Any) -> Any:
+    """Start loading a row into the cache."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        for_reading, keep_close, as_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+        address = _address(context, builder, values[0], values[1], row)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)
+        return context.get_dummy_value()
+
+    return types.none(start, row), emit
+
+
+def _gather(builder: ir.IRBuilder, start: ir.Value, offsets: ir.Value) -> ir.Value:
+    addresses = builder.gep(start, [builder.fptosi(offsets, INTEGERS)], source_etype=ir.FloatType())
+    addresses.type = ir.VectorType(_FLOAT_POINTER, LANES)  # llvmlite does not work out the type of a vector GEP.
+    arguments = addresses, ir.IntType(32)(4), constant(1, BITS), FLOATS(None)
+    return call_llvm(builder, "llvm.masked.gather.v16f32.v16p0", FLOATS, *arguments)
+
+
+@intrinsic
+def gather(_: Any, start: Any, offsets: Any) -> Any:
+    """The float at each lane's offset, which must be below 2^24 to be exact."""
+    return lanes_type(rows_type, lanes_type), lambda context, builder, _, values: _gather(builder, *values)
+
+
+@intrinsic
+def gather_bytes(_: Any, start: Any, offsets: Any) -> Any:
+    """The four bytes of the item at each lane's offset, lowest first, as numbers from 0 to 255."""
+    result = types.UniTuple(lanes_type, 4)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        items = builder.bitcast(_gather(builder, *values), INTEGERS)
+        shifted = [builder.lshr(items, constant(8 * byte, INTEGERS)) for byte in range(4)]
+        numbers = [builder.sitofp(builder.and_(value, constant(255, INTEGERS)), FLOATS) for value in shifted]
+        return context.make_tuple(builder, result, numbers)
+
+    return result(rows_type, lanes_type), emit

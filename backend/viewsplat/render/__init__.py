@@ -1,0 +1,1 @@
+"""Scenes to frames, on the CPU and on CUDA."""

@@ -1,0 +1,97 @@
+"""The gradients of `adapt` and `project`. `slopes` has the layout of `work` and holds its gradient."""
+
+import numpy as np
+
+from ...kernels.compiler import shared
+from ...kernels.lanes import Real, where
+from ...kernels.rows import Rows
+from ...scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE
+from ..view import View
+from .harmonics import C0, DEGREE_0, direction_gradient, shade
+from .layout import ALPHA, BASIS, COLOUR, DEPTH, HIDDEN, INPUT, SHAPE, U, V
+from .projection import GAIN, LIMIT, activate_rotation, activate_scale, activate_scales, place, sigmoid, unrotate
+from .vectors import TWO, UNIT, ZERO, Vector, cross, dot, plus, product, read, times, write
+from .view_mlp import EPSILON, towards
+
+
+@shared
+def _scale_slope(view: View, raw: Real) -> Real:
+    scale = activate_scale(view, raw)
+    return where(scale < LIMIT, GAIN * sigmoid(raw), ZERO) if view.softplus else scale
+
+
+@shared
+def _shade_backward(view: View, work: Rows, given: Vector, slopes: Rows) -> None:
+    red, green, blue = shade(view, work)
+    given = where(red > ZERO, given[0], ZERO), where(green > ZERO, given[1], ZERO), where(blue > ZERO, given[2], ZERO)
+    write(slopes, HARMONICS, times(given, C0))
+    if view.columns == DEGREE_0:
+        return
+    for k in range(1, (view.columns - HARMONICS) // 3):
+        write(slopes, HARMONICS + 3 * k, times(given, work[BASIS + k]))
+        slopes[BASIS + k] = dot(given, read(work, HARMONICS + 3 * k))
+    offset, length = towards(view, view.eye, work)
+    direction = times(offset, -UNIT / length)
+    turn = direction_gradient(view, direction, slopes)
+    sideways = plus(turn, direction, -dot(turn, direction))
+    write(slopes, MEAN, plus(read(slopes, MEAN), sideways, view.perspective / length))
+
+
+@shared
+def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
+    """From `given`, the gradient for a splat, to the one for the raw columns of `work`."""
+    opacity = sigmoid(work[OPACITY])
+    slopes[OPACITY] = given[ALPHA] * view.opacity * opacity * (UNIT - opacity)
+
+    at, scales = place(view, work), activate_scales(view, work)
+    (w, axis), factor = activate_rotation(work)
+    own_du, own_dv = unrotate((w, axis), at.du), unrotate((w, axis), at.dv)
+    a, b = product(own_du, scales), product(own_dv, scales)
+    for_xx, for_xy, for_yy = read(given, SHAPE)
+    for_a, for_b = plus(times(a, TWO * for_xx), b, for_xy), plus(times(b, TWO * for_yy), a, for_xy)
+    for_scales = times(plus(product(for_a, own_du), product(for_b, own_dv), UNIT), view.splat_size)
+    x, y, z = read(work, SCALE)
+    write(slopes, SCALE, product(for_scales, (_scale_slope(view, x), _scale_slope(view, y), _scale_slope(view, z))))
+
+    # The gradient for a small turn in the scene's frame is a torque; (0, torque) q takes it to the quaternion.
+    for_du, for_dv = unrotate((-w, axis), product(for_a, scales)), unrotate((-w, axis), product(for_b, scales))
+    torque = times(plus(cross(for_du, at.du), cross(for_dv, at.dv), UNIT), TWO * factor)
+    slopes[ROTATION] = -dot(torque, axis)
+    write(slopes, ROTATION + 1, plus(cross(torque, axis), torque, w))
+
+    stretch = at.nearness * view.perspective
+    for_x = view.fx * (given[U] - where(at.x == at.slope_x, stretch * dot(for_du, view.forward), ZERO))
+    for_y = view.fy * (given[V] - where(at.y == at.slope_y, stretch * dot(for_dv, view.forward), ZERO))
+    for_depth = given[DEPTH] - stretch * (for_x * at.x + for_y * at.y + dot(for_du, at.du) + dot(for_dv, at.dv))
+    sideways = plus(times(view.right, for_x * at.nearness), view.down, for_y * at.nearness)
+    write(slopes, MEAN, plus(sideways, view.forward, for_depth))
+    _shade_backward(view, work, read(given, COLOUR), slopes)
+
+
+@shared
+def _follow_back(
+    links: np.ndarray, first: int, last: int, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows
+) -> None:
+    for link in range(first, last):
+        source, column, slope = links[link, 1], links[link, 2], slopes[links[link, 0]]
+        slopes[source] += weights[column] * slope
+        for_weights[column] += work[source] * slope
+
+
+@shared
+def adapt_backward(
+    view: View, links: np.ndarray, base: Rows, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows
+) -> None:
+    """Turn `slopes` into the gradient for the base Gaussian, and add the one for its weights to `for_weights`."""
+    if view.links == 0:
+        return
+    for row in range(INPUT, HIDDEN + view.hidden):
+        slopes[row] = ZERO
+    _follow_back(links, view.first_layer, view.links, weights, work, slopes, for_weights)
+    for unit in range(HIDDEN, HIDDEN + view.hidden):
+        slopes[unit] = where(abs(work[unit]) > ZERO, slopes[unit] * view.adaptation, ZERO)
+    _follow_back(links, 0, view.first_layer, weights, work, slopes, for_weights)
+    offset, length = towards(view, view.mlp_eye, base)
+    for_direction = read(slopes, INPUT)
+    for_offset = plus(for_direction, offset, (slopes[INPUT + 3] - dot(for_direction, read(work, INPUT))) / length)
+    write(slopes, MEAN, plus(read(slopes, MEAN), for_offset, -view.perspective / (length + EPSILON)))
