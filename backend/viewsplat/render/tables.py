@@ -1,7 +1,7 @@
 """A scene's View MLPs in the form that kernels evaluate: a list of links and a table of weights.
 
-A link adds weight times `work[source]` to `work[target]`. Weights that are zero for every Gaussian have
-no link and equal ones share a column, so a structured head costs only what it uses.
+A link adds `factor * weights[column] * work[source]` to `work[target]`. A sparse last layer becomes links that
+read the codes directly. A dense one is multiplied out once, at load, which makes every frame cheaper.
 """
 
 from collections.abc import Sequence
@@ -13,35 +13,41 @@ from ..scene.scene import Scene
 from ..scene.view_mlps import INPUTS
 from .maths.layout import HIDDEN, INPUT, ONE, STRENGTH
 
+LINK = np.dtype([("target", "i4"), ("source", "i4"), ("column", "i4"), ("factor", "f4")], align=True)
+CONSTANT = -1  # The column of a link whose weight is its factor alone
+_SPARSE = 2  # Links for each live weight
+
 
 class Wiring(NamedTuple):
-    links: np.ndarray  # (links, 3) int32: target row, source row, column of the weight table
+    links: np.ndarray
     first_layer: int  # How many of the links lead to hidden units. They come first.
     hidden: int
 
 
-STATIC = Wiring(np.empty((0, 3), np.int32), 0, 0)
+STATIC = Wiring(np.empty(0, LINK), 0, 0)
 
 
-def wire(hidden: int, outputs: Sequence[int], columns: np.ndarray) -> Wiring:
-    """`columns` holds, for each of W1, b1, W2 and b2's weights, its column in the table, or -1 if it is zero."""
+def wire(hidden: int, outputs: Sequence[int], layer: np.ndarray) -> Wiring:
+    """`layer` takes a row of the table, with a 1 appended, to W1, b1, W2 and b2."""
     units = range(HIDDEN, HIDDEN + hidden)
     ends = [(unit, INPUT + i) for unit in units for i in range(INPUTS)] + [(unit, ONE) for unit in units]
     ends += [(output, unit) for output in outputs for unit in units] + [(output, STRENGTH) for output in outputs]
-    links = np.column_stack([ends, columns])[columns >= 0].astype(np.int32)
+    weight, column = layer.nonzero()
+    links = np.empty(len(weight), LINK)
+    links["target"], links["source"] = np.array(ends)[weight].T
+    links["column"], links["factor"] = np.where(column == layer.shape[1] - 1, CONSTANT, column), layer[weight, column]
     # Links from one source follow each other, so that no addition has to wait for the one before it.
-    links = links[np.lexsort((links[:, 1], links[:, 0] < HIDDEN))]
-    return Wiring(links, int((links[:, 0] >= HIDDEN).sum()), hidden)
+    links = links[np.lexsort((links["source"], links["target"] < HIDDEN))]
+    return Wiring(links, int((links["target"] >= HIDDEN).sum()), hidden)
 
 
 def mlp_table(scene: Scene) -> tuple[Wiring, np.ndarray]:
-    """The wiring, and the float32 (Gaussians, columns) table that it reads."""
+    """The wiring, and the (Gaussians, columns) table that it reads."""
     mlps = scene.mlps
     if mlps is None:
         return STATIC, np.empty((len(scene.gaussians), 0), np.float32)
-    recipes = np.concatenate(list(mlps.layers), axis=1)
-    live = np.flatnonzero(recipes.any(axis=1))
-    _, distinct, column_of_live = np.unique(recipes[live], axis=0, return_index=True, return_inverse=True)
-    columns = np.full(len(recipes), -1)
-    columns[live] = column_of_live
-    return wire(mlps.hidden, mlps.outputs, columns), mlps.expand(live[distinct])
+    live = mlps.layers.any(axis=(0, 2))
+    if len(mlps.layers) == 1 and np.count_nonzero(mlps.layers) <= _SPARSE * live.sum():
+        return wire(mlps.hidden, mlps.outputs, mlps.layers[0]), mlps.codes
+    selection = np.eye(len(live), len(live) + 1)[:, np.append(live, True)]
+    return wire(mlps.hidden, mlps.outputs, selection), mlps.expand(live)

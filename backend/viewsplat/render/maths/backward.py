@@ -6,6 +6,7 @@ from ...kernels.compiler import shared
 from ...kernels.lanes import Real, where
 from ...kernels.rows import Rows
 from ...scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE
+from ..tables import CONSTANT
 from ..view import View
 from .harmonics import C0, DEGREE_0, direction_gradient, shade
 from .layout import ALPHA, BASIS, COLOUR, DEPTH, HIDDEN, INPUT, SHAPE, U, V
@@ -72,10 +73,13 @@ def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
 def _follow_back(
     links: np.ndarray, first: int, last: int, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows
 ) -> None:
-    for link in range(first, last):
-        source, column, slope = links[link, 1], links[link, 2], slopes[links[link, 0]]
-        slopes[source] += weights[column] * slope
-        for_weights[column] += work[source] * slope
+    for i in range(first, last):
+        link = links[i]
+        slope = link["factor"] * slopes[link["target"]]
+        if link["column"] != CONSTANT:
+            for_weights[link["column"]] += slope * work[link["source"]]
+            slope *= weights[link["column"]]
+        slopes[link["source"]] += slope
 
 
 @shared

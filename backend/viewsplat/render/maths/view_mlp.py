@@ -10,6 +10,7 @@ from ...kernels.lanes import Real
 from ...kernels.rows import Rows
 from ...scene.gaussians import MEAN
 from ...scene.view_mlps import DISTANCE_EPSILON
+from ..tables import CONSTANT
 from ..view import View
 from .layout import HIDDEN, INPUT, ONE, STRENGTH
 from .vectors import TINY, UNIT, ZERO, Vector, dot, plus, read, times, write
@@ -26,8 +27,10 @@ def towards(view: View, eye: Vector, gaussian: Rows) -> tuple[Vector, Real]:
 
 @shared
 def _follow(links: np.ndarray, first: int, last: int, weights: Rows, work: Rows) -> None:
-    for link in range(first, last):
-        work[links[link, 0]] += weights[links[link, 2]] * work[links[link, 1]]
+    for i in range(first, last):
+        link = links[i]
+        signal = link["factor"] * work[link["source"]]
+        work[link["target"]] += signal if link["column"] == CONSTANT else signal * weights[link["column"]]
 
 
 @shared

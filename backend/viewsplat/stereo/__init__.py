@@ -1,0 +1,1 @@
+"""The `stereo` method: photos, cameras, depth, Gaussians, View MLPs, refinement."""
