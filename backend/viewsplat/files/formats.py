@@ -1,20 +1,14 @@
 """Load any scene file by its content, and save one by its suffix."""
 
 import io
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
 from ..errors import ViewSplatError
+from ..progress import Progress, silent
 from ..scene.scene import Scene
 from . import ply, transforms, vsplat
-from .atomic import replacing
-
-_ENCODERS: dict[str, Callable[[Scene], bytes]] = {
-    ".vsplat": vsplat.encode,
-    ".ply": ply.encode,
-    ".json": lambda scene: transforms.encode(scene.cameras),
-}
+from .atomic import check_writable, replacing
 
 
 def load(source: str | PathLike[str] | bytes) -> Scene:
@@ -31,11 +25,20 @@ def load(source: str | PathLike[str] | bytes) -> Scene:
         raise ViewSplatError(f"Cannot open {name}: {error}") from error
 
 
-def save(scene: Scene, path: str | PathLike[str]) -> None:
-    """Write the whole scene (.vsplat), its static Gaussians (.ply) or its source cameras (.json), atomically."""
+def save(scene: Scene, path: str | PathLike[str], progress: Progress = silent) -> None:
+    """Write the whole scene (.vsplat), a static splat baked from it (.ply) or its source cameras (.json), atomically."""
     path = Path(path)
-    if path.suffix.lower() not in _ENCODERS:
-        raise ViewSplatError(f"Cannot write {path}: its name must end in one of {', '.join(_ENCODERS)}.")
-    data = _ENCODERS[path.suffix.lower()](scene)
+    check_writable(path)
+    match path.suffix.lower():
+        case ".vsplat":
+            data = vsplat.encode(scene)
+        case ".json":
+            data = transforms.encode(scene.cameras)
+        case ".ply":
+            from ..fitting.bake import bake
+
+            data = ply.encode(bake(scene, progress))
+        case _:
+            raise ViewSplatError(f"Cannot write {path}: its name must end in .vsplat, .ply or .json.")
     with replacing(path) as stream:
         stream.write(data)

@@ -29,9 +29,6 @@ class Photo:
     focal: float | None  # From EXIF, as a share of the long side
     device: str  # The camera and lens, if EXIF names them
 
-    def pixels(self, size: tuple[int, int]) -> np.ndarray:
-        return np.asarray(self.image.resize(size, Image.Resampling.LANCZOS))
-
 
 def fit(size: tuple[int, int], pixels: float) -> tuple[int, int]:
     """`size`, reduced to about this many pixels if it has more."""

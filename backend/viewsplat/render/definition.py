@@ -40,25 +40,32 @@ def harmonics(directions: Tensor, count: int) -> Tensor:
 
 
 def rotation_matrices(quaternions: Tensor) -> Tensor:
-    w, x, y, z = normalize(quaternions).unbind(1)
+    w, x, y, z = quaternions.unbind(1)
     zero = torch.zeros_like(w)
     cross = torch.stack([zero, -z, y, z, zero, -x, -y, x, zero], dim=1).view(-1, 3, 3)
     return torch.eye(3) + 2 * w[:, None, None] * cross + 2 * cross @ cross
 
 
-def splats(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
-    """Centres, screen covariances, opacities, colours and depths."""
-    camera, scene, perspective = request.camera, instance.scene, not request.camera.orthographic
+def activate(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+    """The refined Gaussians' means, quaternions, scales, opacities and colours."""
+    scene, perspective = instance.scene, not request.camera.orthographic
     eye, mlp_eye = map(raw.new_tensor, eyes(request, instance))
     if scene.mlps:
         change = residuals(scene.mlps, weights, mlp_eye - perspective * raw[:, MEAN:OPACITY])
-        raw = raw.index_add(1, torch.tensor(scene.mlps.outputs), instance.adaptation * change)
+        raw = raw.index_add(1, torch.tensor(scene.mlps.outputs, device=raw.device), instance.adaptation * change)
     means, scales, coefficients = raw[:, MEAN:OPACITY], raw[:, SCALE:ROTATION], raw[:, HARMONICS:].unflatten(1, (-1, 3))
     exponential = scene.gaussians.scale_activation == "exp"
     scales = scales.exp() if exponential else (SOFTPLUS_GAIN * softplus(scales)).clamp(max=SOFTPLUS_LIMIT)
     basis = harmonics(normalize(perspective * means - eye), coefficients.shape[1])
     colours = (torch.einsum("nk,nkc->nc", basis, coefficients) + 0.5).relu()
+    opacities = raw[:, OPACITY].sigmoid() * instance.opacity
+    return means, normalize(raw[:, ROTATION:HARMONICS]), scales * instance.splat_size, opacities, colours
 
+
+def splats(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+    """Centres, screen covariances, opacities, colours and depths."""
+    camera, perspective = request.camera, not request.camera.orthographic
+    means, quaternions, scales, opacities, colours = activate(request, instance, raw, weights)
     to_camera = raw.new_tensor(camera.world_to_camera @ instance.scene_to_world)
     points = means @ to_camera[:3, :3].T + to_camera[:3, 3]
     focal, centre, size = raw.new_tensor([[camera.fx, camera.fy], [camera.cx, camera.cy], [camera.width, camera.height]])
@@ -66,8 +73,7 @@ def splats(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tens
     centres = points[:, :2] * zoom + centre
     slopes = perspective * (centres.clamp(-STRETCH_MARGIN * size, (1 + STRETCH_MARGIN) * size) - centre) / focal
     jacobians = zoom[..., None] * (to_camera[:2, :3] - slopes[..., None] * to_camera[2, :3])
-    axes = jacobians @ rotation_matrices(raw[:, ROTATION:HARMONICS]) * scales[:, None] * instance.splat_size
-    opacities = raw[:, OPACITY].sigmoid() * instance.opacity
+    axes = jacobians @ rotation_matrices(quaternions) * scales[:, None]
     return centres, axes @ axes.mT + 0.3 * torch.eye(2, dtype=raw.dtype), opacities, colours, points[:, 2]
 
 

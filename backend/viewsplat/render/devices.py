@@ -2,16 +2,15 @@
 
 import ctypes.util
 import logging
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from ..errors import ViewSplatError
+from ..presets import Device
 from .cpu.renderer import CpuRenderer
 from .probe import PROBE_CAMERA, probe_scene
 from .request import FrameRequest, Instance, Renderer
-
-Device = Literal["auto", "cpu", "cuda"]
 
 _TOLERANCE = 0.01  # Rounding may put one faint splat, 1/255 of a pixel's colour, on either side of the cut-off.
 _log = logging.getLogger(__name__)

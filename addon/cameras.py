@@ -1,0 +1,48 @@
+"""Convert cameras between Blender and the backend."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..backend.viewsplat.protocol import CameraMessage, FrameMessage, InstanceMessage
+
+
+def frame_message(
+    projection: Matrix, camera_to_world: Matrix, size: tuple[int, int], instances: list[InstanceMessage]
+) -> FrameMessage:
+    """Ask for what an OpenGL projection shows. Its lens, shift, sensor fit, zoom and clipping all come along.
+
+    The camera's y axis is left pointing up, so rows come back from the bottom, which is Blender's order.
+    """
+    p, (width, height) = np.array(projection, float), size
+    orthographic = bool(p[3, 3])
+    shift = p[:2, 3] if orthographic else -p[:2, 2]
+    if orthographic:
+        near, far = (p[2, 3] + 1) / p[2, 2], (p[2, 3] - 1) / p[2, 2]
+    else:
+        near, far = p[2, 3] / (p[2, 2] - 1), p[2, 3] / min(p[2, 2] + 1, -1e-12)
+    camera = CameraMessage(
+        width=width,
+        height=height,
+        fx=p[0, 0] * width / 2,
+        fy=p[1, 1] * height / 2,
+        cx=(1 + shift[0]) * width / 2,
+        cy=(1 + shift[1]) * height / 2,
+        camera_to_world=(np.array(camera_to_world, float) * (1, 1, -1, 1)).tolist(),
+        orthographic=orthographic,
+    )
+    return FrameMessage(camera=camera, near=near, far=far, instances=instances)
+
+
+def new_camera(name: str, source: CameraMessage) -> Any:
+    """A camera object that sees what a photo did, placed in the scene's own frame."""
+    data, long_side = bpy.data.cameras.new(name), max(source["width"], source["height"])
+    data.lens = source["fx"] / long_side * data.sensor_width
+    data.shift_x = (source["width"] / 2 - source["cx"]) / long_side
+    data.shift_y = (source["cy"] - source["height"] / 2) / long_side
+    data.display_size = 0.25
+    obj = bpy.data.objects.new(name, data)
+    obj.matrix_basis = Matrix((np.array(source["camera_to_world"]) * (1, -1, -1, 1)).tolist())
+    return obj

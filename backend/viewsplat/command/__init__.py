@@ -1,0 +1,31 @@
+"""The `viewsplat` command. Subcommands import the heavy libraries themselves, so that each pays only for its own."""
+
+import logging
+import sys
+
+import typer
+from rich.logging import RichHandler
+
+from ..errors import ViewSplatError
+from . import inspecting, making, rendering
+from .terminal import console
+
+app = typer.Typer(
+    help="View-adaptive Gaussian splats from a few ordinary photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in (making.demo, making.reconstruct, rendering.render, rendering.export, rendering.bench):
+    app.command()(_command)
+app.command()(inspecting.info)
+app.command()(making.train)
+
+
+def main() -> None:
+    handler = RichHandler(console=console, show_time=False, show_path=False)
+    logging.getLogger("viewsplat").addHandler(handler)
+    try:
+        app(prog_name="viewsplat")
+    except ViewSplatError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,26 @@
+"""The choices of quality and device. Blender reads this module too, so it uses the standard library alone."""
+
+from typing import Literal, NamedTuple
+
+Device = Literal["auto", "cpu", "cuda"]
+Quality = Literal["draft", "standard", "best"]
+
+
+class Preset(NamedTuple):
+    summary: str
+    feature_pixels: int  # Each of these three is the most for one photo.
+    depth_pixels: int
+    colour_pixels: int
+    photo_budget: int  # Gaussians
+    scene_budget: int
+    passes: int  # Of refinement, over all the photos
+
+    def budget(self, photos: int) -> int:
+        return min(self.photo_budget, self.scene_budget // photos)
+
+
+PRESETS: dict[Quality, Preset] = {
+    "draft": Preset("One pass, with no refinement", 500_000, 200_000, 400_000, 150_000, 2_000_000, 0),
+    "standard": Preset("Refined, with detail up to 1.5 megapixels", 1_000_000, 270_000, 1_500_000, 450_000, 4_000_000, 10),
+    "best": Preset("Refined for longer, with detail up to 4 megapixels", 2_000_000, 700_000, 4_000_000, 1_200_000, 7_000_000, 20),
+}

@@ -1,0 +1,89 @@
+"""How Blender and the backend talk: length-prefixed JSON over the backend's standard input and output.
+
+Blender imports this module, so it uses the standard library alone. Pixels and scenes travel in files that
+Blender names. docs/architecture.md describes each message.
+"""
+
+import json
+import struct
+from typing import IO, Any, Literal, TypedDict
+
+VERSION = 1
+_LENGTH = struct.Struct("<I")
+_LONGEST = 1 << 26
+
+Message = dict[str, Any]
+Matrix = list[list[float]]
+Encoding = Literal["linear", "srgb8"]
+
+
+class ProtocolError(Exception):
+    """The other side sent something that is not a message."""
+
+
+class CameraMessage(TypedDict):
+    """The fields of `viewsplat.Camera`."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    camera_to_world: Matrix
+    orthographic: bool
+
+
+class InstanceMessage(TypedDict):
+    """The fields of `viewsplat.Instance`, with the scene named by the key that it was loaded under."""
+
+    scene: str
+    scene_to_world: Matrix
+    adaptation: float
+    opacity: float
+    splat_size: float
+
+
+class FrameMessage(TypedDict):
+    camera: CameraMessage
+    near: float
+    far: float
+    instances: list[InstanceMessage]
+
+
+def pixel_layout(camera: CameraMessage, encoding: Encoding) -> tuple[int, int]:
+    """The bytes of RGBA colour, and of the float32 depth that follows it. Rows run from the top of the camera."""
+    pixels = camera["width"] * camera["height"]
+    return pixels * (16 if encoding == "linear" else 4), pixels * 4
+
+
+def send(stream: IO[bytes], message: Message) -> None:
+    body = json.dumps(message).encode()
+    stream.write(_LENGTH.pack(len(body)) + body)
+    stream.flush()
+
+
+class Decoder:
+    """Turns bytes, in whatever pieces they arrive, into messages."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def feed(self, data: bytes) -> list[Message]:
+        self._pending += data
+        messages = []
+        while len(self._pending) >= _LENGTH.size:
+            end = _LENGTH.size + _LENGTH.unpack_from(self._pending)[0]
+            if end > _LONGEST:
+                raise ProtocolError(f"unexpected output {bytes(self._pending[:60])!r}")
+            if len(self._pending) < end:
+                break
+            try:
+                message = json.loads(self._pending[_LENGTH.size : end])
+            except ValueError as error:
+                raise ProtocolError("a message is not JSON") from error
+            if not isinstance(message, dict) or "type" not in message:
+                raise ProtocolError("a message has no type")
+            messages.append(message)
+            del self._pending[:end]
+        return messages

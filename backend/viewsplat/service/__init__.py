@@ -1,0 +1,1 @@
+"""The process that Blender starts, with `python -m viewsplat.service`."""

@@ -1,0 +1,1 @@
+"""Train the view head on folders of photos, across scenes, against photos that the base never saw."""

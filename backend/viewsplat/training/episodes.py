@@ -1,0 +1,111 @@
+"""Episodes: some photos of a set go through the real stereo step, and the ones between them are held out."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..errors import ViewSplatError
+from ..files.atomic import replacing
+from ..files.photos import SUFFIXES, find_photos, read_photo
+from ..files.transforms import from_frame, to_frame
+from ..progress import silent
+from ..scene.camera import Camera
+from ..stereo.depth import match_depth
+from ..stereo.evidence import Layer, join
+from ..stereo.filling import fill_depth
+from ..stereo.layers import make_layers
+from ..stereo.poses import FEWEST_POINTS, Shot, place_photos
+from ..stereo.sheets import Sheet
+
+GAPS = (2, 3, 4)  # Every second, third or fourth photo of a set is an input.
+PIXELS = 120_000
+INPUT_COUNTS = (2, 3, 4, 5, 6, 6)
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    layer: Layer
+    targets: list[tuple[Camera, Tensor]]
+
+
+def find_sets(folders: Sequence[Path]) -> list[Path]:
+    """The folders, at any depth, that hold photos."""
+    sets = {
+        path.parent
+        for folder in folders
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in path.relative_to(folder).parts)
+    }
+    if not sets:
+        raise ViewSplatError(f"There are no photos in {', '.join(map(str, folders))}.")
+    return sorted(sets)
+
+
+def cache_key(folder: Path) -> str:
+    """Changes when a photo in the folder does."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _pack(shot: Shot) -> dict:
+    arrays = {"image": np.asarray(shot.image), "points": shot.points, "tracks": shot.tracks}
+    return {"camera": to_frame(shot.camera)} | {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def _unpack(saved: dict) -> Shot:
+    image, points, tracks = (saved[name].numpy() for name in ("image", "points", "tracks"))
+    return Shot(from_frame(saved["camera"]), Image.fromarray(image), points, tracks)
+
+
+def _among_themselves(shots: list[Shot]) -> list[Shot]:
+    """Forget the sparse points that only held-out photos helped to place."""
+    tracks, counts = np.unique(np.concatenate([shot.tracks for shot in shots]), return_counts=True)
+    masks = [np.isin(shot.tracks, tracks[counts > 1]) for shot in shots]
+    return [replace(s, points=s.points[m], tracks=s.tracks[m]) for s, m in zip(shots, masks, strict=True)]
+
+
+def prepare(folder: Path, cache: Path) -> None:
+    """Write `cache/GAP.pt` for each gap that the set supports. A finished cache is left alone."""
+    if (cache / "done").exists():
+        return
+    try:
+        photos = [read_photo(name, path, PIXELS) for name, path in find_photos([folder]).items()]
+        shots = place_photos(photos, PIXELS, 0, silent)
+    except ViewSplatError as error:
+        _log.warning("Skipping %s. %s", folder, error)
+        shots = []
+    rng = np.random.default_rng(int(cache.name, 16))
+    for gap in (gap for gap in GAPS if gap < len(shots)):
+        count = min(rng.choice(INPUT_COUNTS), (len(shots) - 1) // gap + 1)
+        first = rng.integers(len(shots) - (count - 1) * gap)
+        span = shots[first : first + (count - 1) * gap + 1]
+        inputs = _among_themselves(span[::gap])
+        if min(len(shot.points) for shot in inputs) >= FEWEST_POINTS:
+            saved = {
+                "inputs": [_pack(shot) for shot in inputs],
+                "depths": [astuple(sheet)[2:] for sheet in match_depth(inputs, PIXELS, 0, silent)],
+                "targets": [_pack(shot) for i, shot in enumerate(span) if i % gap],
+            }
+            with replacing(cache / f"{gap}.pt") as stream:
+                torch.save(saved, stream)
+    with replacing(cache / "done"):
+        pass
+
+
+def load_episode(path: Path, rng: np.random.Generator) -> Episode:
+    saved = torch.load(path, weights_only=True)
+    shots = [_unpack(shot) for shot in saved["inputs"]]
+    sheets = [Sheet(*shot.at(np.inf), *depth) for shot, depth in zip(shots, saved["depths"], strict=True)]
+    budget = round(PIXELS * rng.choice([0.3, 0.6, 1.1, 1.1]))  # Large sets of photos get a thinner budget each.
+    layer = join(list(make_layers(shots, fill_depth(shots, sheets), PIXELS, budget)))
+    return Episode(layer, [_unpack(shot).at(np.inf) for shot in saved["targets"]])
