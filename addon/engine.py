@@ -37,46 +37,47 @@ class Engine(bpy.types.RenderEngine):
             self.register_pass(scene, renderlayer, "Depth", 1, "Z", "VALUE")
 
     def render(self, depsgraph: Any) -> None:
+        result: Any = self.begin_result(0, 0, self.resolution_x, self.resolution_y)
         try:
-            pending = for_renders.request(self._final_frame(depsgraph))
-            while (pixels := pending.result(timeout=0.05)) is None:
-                if self.test_break():
-                    for_renders.stop()
-                    return
+            pixels = self._wait_for(self._final_frame(depsgraph, result))
         except BackendError as error:
-            for_renders.stop()
             self.report({"ERROR"}, str(error))
             self.error_set(str(error))
-            return
-        while pending.backend.warnings:
-            self.report({"WARNING"}, pending.backend.warnings.pop(0))
-        self._deliver(pixels, depsgraph.scene_eval)
+            pixels = None
+        if pixels:
+            colour, depth = pixels
+            colour += (1 - colour[..., 3:]) * np.array(_world_colour(depsgraph.scene_eval), np.float32)
+            passes = result.layers[0].passes
+            passes["Combined"].rect.foreach_set(colour.ravel())
+            if "Depth" in passes:
+                passes["Depth"].rect.foreach_set(np.where(depth == 0, np.float32(NOTHING_THERE), depth).ravel())
+        else:
+            for_renders.stop()  # It may still be busy with a frame that no one will collect.
+        self.end_result(result, cancel=not pixels)
 
-    def _final_frame(self, depsgraph: Any) -> FrameMessage:
+    def _final_frame(self, depsgraph: Any, result: Any) -> FrameMessage:
         settings, camera = depsgraph.scene_eval.render, self.camera_override.evaluated_get(depsgraph)
         if camera.type != "CAMERA" or camera.data.type not in ("PERSP", "ORTHO"):
             raise BackendError("ViewSplat renders only through perspective and orthographic cameras.")
-        scale = settings.resolution_percentage
-        width, height = settings.resolution_x * scale // 100, settings.resolution_y * scale // 100
+        width, height = self.resolution_x, self.resolution_y
         aspect = {"scale_x": settings.pixel_aspect_x, "scale_y": settings.pixel_aspect_y}
         projection = camera.calc_matrix_camera(depsgraph, x=width, y=height, **aspect)
         frame = frame_message(projection, camera.matrix_world.normalized(), (width, height), splat_instances(depsgraph))
-        if settings.use_border:
-            # Blender truncates a float32 product.
+        if (result.resolution_x, result.resolution_y) != (width, height):
+            # A render border. Blender finds its corner by truncating a float32 product.
             frame["camera"]["cx"] -= int(np.float32(settings.border_min_x) * np.float32(width))
             frame["camera"]["cy"] -= int(np.float32(settings.border_min_y) * np.float32(height))
-            frame["camera"]["width"], frame["camera"]["height"] = self.resolution_x, self.resolution_y
+            frame["camera"]["width"], frame["camera"]["height"] = result.resolution_x, result.resolution_y
         return frame
 
-    def _deliver(self, pixels: Pixels, scene: Any) -> None:
-        colour, depth = pixels
-        colour += (1 - colour[..., 3:]) * np.array(_world_colour(scene), np.float32)
-        result: Any = self.begin_result(0, 0, self.resolution_x, self.resolution_y)
-        passes = result.layers[0].passes
-        passes["Combined"].rect.foreach_set(colour.ravel())
-        if "Depth" in passes:
-            passes["Depth"].rect.foreach_set(np.where(depth == 0, np.float32(NOTHING_THERE), depth).ravel())
-        self.end_result(result)
+    def _wait_for(self, frame: FrameMessage) -> Pixels | None:
+        """None if the user cancels first."""
+        pending = for_renders.request(frame)
+        while (pixels := pending.result(timeout=0.05)) is None and not self.test_break():
+            pass
+        while pending.backend.warnings:
+            self.report({"WARNING"}, pending.backend.warnings.pop(0))
+        return pixels
 
     def view_update(self, context: Any, depsgraph: Any) -> None:
         """Nothing to prepare: `view_draw` reads the evaluated scene each time."""
@@ -92,7 +93,9 @@ class Engine(bpy.types.RenderEngine):
             self._viewport = self._picture = None
             self.update_stats("", "")
             return
-        if pixels := self._viewport.update(frame_message(view.window_matrix, view.view_matrix.inverted(), size, instances)):
+        if pixels := self._viewport.update(
+            frame_message(view.window_matrix, view.view_matrix.inverted(), size, instances)
+        ):
             self._picture = Picture(pixels)
         if self._picture:
             self._picture.draw(view.window_matrix)

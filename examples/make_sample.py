@@ -1,8 +1,10 @@
 """Build the sample still life and photograph it with Cycles.
 
 Run it with a Python that has bpy and Pillow. It rewrites `photos/`, `heldout/` and `cameras.json`.
+With `--ring FOLDER` it stands the still life in the middle of a room, and photographs it from all round.
 """
 
+import argparse
 import json
 import math
 import tempfile
@@ -15,10 +17,10 @@ from PIL import ExifTags, Image
 
 Colour = tuple[float, float, float]
 
-WIDTH, HEIGHT, LENS_MM, SAMPLES = 540, 360, 40, 96
+WIDTH, HEIGHT, LENS_MM = 540, 360, 40
 TARGET = Vector((0.0, 0.0, 0.36))
 # Azimuth and elevation in degrees, then distance: an uneven arc, as a person would walk it.
-VIEWS = {
+VIEWS: dict[str, tuple[float, int, float]] = {
     "photos/01.jpg": (-27, 17, 3.0),
     "photos/02.jpg": (-17, 25, 2.9),
     "photos/03.jpg": (-6, 16, 3.05),
@@ -28,6 +30,8 @@ VIEWS = {
     "heldout/a.jpg": (-11, 20, 2.9),
     "heldout/b.jpg": (11, 20, 2.9),
 }
+RING = {f"photos/{step:02}.jpg": (7.5 * step, 24, 3.0) for step in range(48) if step % 2 == 0 or step % 3 == 0}
+RING |= {f"heldout/view-{i}.jpg": (11.25 + 138.75 * i, 24, 3.0) for i in range(8)}
 
 
 def material(colours: list[Colour], scale: Colour, roughness: float, metallic: float = 0, swirl: float = 0) -> Any:
@@ -88,7 +92,7 @@ def aim(obj: Any) -> None:
     obj.rotation_euler = (TARGET - obj.location).to_track_quat("-Z", "Y").to_euler()
 
 
-def build_still_life() -> None:
+def build_still_life(all_round: bool) -> None:
     wood = material([(0.09, 0.035, 0.015), (0.28, 0.13, 0.05), (0.46, 0.27, 0.12)], (2.5, 16, 16), 0.45, swirl=1.2)
     plaster = material([(0.07, 0.15, 0.17), (0.2, 0.31, 0.31), (0.46, 0.48, 0.4)], (5, 5, 5), 0.9, swirl=0.4)
     china = material([(0.01, 0.04, 0.3), (0.1, 0.22, 0.6), (0.8, 0.8, 0.78), (0.8, 0.8, 0.78)], (9, 9, 9), 0.08, 0, 2)
@@ -98,8 +102,13 @@ def build_still_life() -> None:
     lime = material([(0.1, 0.25, 0.02), (0.45, 0.55, 0.06)], (25, 25, 25), 0.35)
     cloth = material([(0.16, 0.015, 0.02), (0.42, 0.1, 0.06)], (24, 24, 24), 0.7)
     paper = material([(0.45, 0.38, 0.25), (0.8, 0.74, 0.6)], (4, 4, 120), 0.8)
-    box((14, 8, 0.1), (0, -2, -0.05), wood)
-    box((14, 0.1, 6), (0, 1.0, 3), plaster)
+    if all_round:
+        box((14, 14, 0.1), (0, 0, -0.05), wood)
+        for x, y in ((4, 0), (-4, 0), (0, 4), (0, -4)):
+            box((0.1, 8, 2) if x else (8, 0.1, 2), (x, y, 1), plaster)
+    else:
+        box((14, 8, 0.1), (0, -2, -0.05), wood)
+        box((14, 0.1, 6), (0, 1.0, 3), plaster)
     for z, thickness, inset, surface in ((0.01, 0.02, 0, cloth), (0.07, 0.1, 0.03, paper), (0.13, 0.02, 0, cloth)):
         box((0.66 - inset, 0.48 - inset, thickness), (0.58, 0.08, z), surface, turn=-0.35)
     vase = [(0, 0), (0.17, 0), (0.15, 0.05), (0.3, 0.35), (0.29, 0.6), (0.09, 0.78), (0.09, 0.92), (0.17, 1.0)]
@@ -119,9 +128,9 @@ def build_still_life() -> None:
     bpy.context.scene.world = world
 
 
-def photograph(folder: Path) -> None:
+def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples: int) -> None:
     scene: Any = bpy.context.scene
-    scene.render.engine, scene.cycles.samples = "CYCLES", SAMPLES
+    scene.render.engine, scene.cycles.samples = "CYCLES", samples
     scene.render.resolution_x, scene.render.resolution_y = WIDTH, HEIGHT
     scene.view_settings.view_transform = "Standard"
     camera = scene.camera = add(bpy.data.cameras.new("Camera"), (0, 0, 0))
@@ -129,12 +138,12 @@ def photograph(folder: Path) -> None:
     exif = Image.Exif()
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = LENS_MM
     frames = []
-    for name, (azimuth, elevation, distance) in VIEWS.items():
+    for name, (azimuth, elevation, distance) in views.items():
         a, e = math.radians(azimuth), math.radians(elevation)
         back = Vector((math.sin(a) * math.cos(e), -math.cos(a) * math.cos(e), math.sin(e)))
         camera.location = TARGET + distance * back
         aim(camera)
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             scene.render.filepath = str(Path(scratch, "frame.png"))
             bpy.ops.render.render(write_still=True)
@@ -146,6 +155,9 @@ def photograph(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ring", type=Path, metavar="FOLDER")
+    ring = parser.parse_args().ring
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    build_still_life()
-    photograph(Path(__file__).parent)
+    build_still_life(all_round=bool(ring))
+    photograph(*((ring, RING, 10) if ring else (Path(__file__).parent, VIEWS, 96)))

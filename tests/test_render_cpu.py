@@ -75,7 +75,9 @@ def test_gradients_reach_the_codes_of_a_sparse_layer():
     definition.render(request, [(raw, weights)])[0].square().sum().backward()
     wiring, table = mlp_table(scene)
     codes = torch.tensor(to_blocks(table), requires_grad=True)
-    render_differentiably(request, wiring, torch.tensor(to_blocks(scene.gaussians.raw)), codes)[0].square().sum().backward()
+    render_differentiably(request, wiring, torch.tensor(to_blocks(scene.gaussians.raw)), codes)[
+        0
+    ].square().sum().backward()
     expected = weights.grad.numpy() @ scene.mlps.layers[0, :, :-1]
     np.testing.assert_allclose(codes.grad.transpose(1, 2).flatten(0, 1)[: len(raw)], expected, atol=1e-3)
 

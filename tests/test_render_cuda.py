@@ -48,7 +48,9 @@ def test_kernels_compile_to_single_precision_ptx(capability, monkeypatch):
 
     from viewsplat.render.cuda import kernels
 
-    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability))
+    monkeypatch.setattr(
+        "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)
+    )
     request, table = CASES["static"], float32[:, ::1]
     view = typeof(make_view(request, request.instances[0], STATIC))
     signatures = {

@@ -18,8 +18,8 @@ app = typer.Typer(
 )
 for _command in (making.demo, making.reconstruct, rendering.render, rendering.export, rendering.bench):
     app.command()(_command)
-app.command()(inspecting.info)
-app.command()(making.train)
+for _command in (inspecting.info, inspecting.evaluate, making.train):
+    app.command()(_command)
 
 
 def main() -> None:

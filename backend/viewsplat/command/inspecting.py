@@ -1,6 +1,13 @@
 """Subcommands that report on a scene or on a set of photos."""
 
-from .terminal import SceneArgument
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..files.atomic import check_writable
+from .terminal import HeadOption, PhotosArgument, QualityOption, SceneArgument, SeedOption, progress_bars
 
 
 def info(scene_file: SceneArgument) -> None:
@@ -14,3 +21,28 @@ def info(scene_file: SceneArgument) -> None:
     print(f"Source cameras: {len(scene.cameras)}")
     for camera in scene.cameras:
         print(f"  {camera.name}: {camera.width} x {camera.height}, focal length {camera.fx:.0f} px")
+
+
+def evaluate(
+    photos: PhotosArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for pictures.")] = Path("evaluation"),
+    every: Annotated[int, typer.Option(min=2, help="Hold out one photo in this many.")] = 4,
+    quality: QualityOption = "standard",
+    head: HeadOption = None,
+    seed: SeedOption = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Hold out some photos, and score the adaptive scene and its baked static export against them."""
+    check_writable(output / "picture.png")
+    from ..evaluation import evaluate_photos
+
+    with progress_bars() as progress:
+        scores = evaluate_photos(photos, output, every, quality, head, seed, progress)
+    mean = {key: sum(row[key] for row in scores.values()) / len(scores) for key in next(iter(scores.values()))}
+    if as_json:
+        print(json.dumps(mean | {"photos": scores}))
+        return
+    print("PSNR (dB)         SSIM\nadaptive  static  adaptive  static")
+    for name, row in [*scores.items(), ("mean", mean)]:
+        print(f"{row['psnr']:8.2f}{row['static_psnr']:8.2f}{row['ssim']:10.3f}{row['static_ssim']:8.3f}  {name}")
+    print(f"Pictures are in {output}: photo, adaptive and static, above their errors.")

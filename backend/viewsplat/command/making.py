@@ -48,7 +48,9 @@ def reconstruct(
     from ..stereo import pipeline
 
     with progress_bars() as progress:
-        scene = pipeline.reconstruct(photos, quality, seed=seed, head=head, device=torch_device(device), progress=progress)
+        scene = pipeline.reconstruct(
+            photos, quality, seed=seed, head=head, device=torch_device(device), progress=progress
+        )
     save(scene, output)
     print(f"Wrote {output}: {len(scene.gaussians):,} Gaussians from {len(scene.cameras)} photos.")
 

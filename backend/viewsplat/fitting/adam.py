@@ -46,5 +46,7 @@ def adam_step(
             slope = slopes[column] * unit
             moments[2 * column] += (slope - moments[2 * column]) * first_share
             moments[2 * column + 1] += (slope * slope + 1e-20 - moments[2 * column + 1]) * second_share
-            step = moments[2 * column] * first_scale / (math.sqrt(moments[2 * column + 1] * second_scale) + floors[column])
+            step = (
+                moments[2 * column] * first_scale / (math.sqrt(moments[2 * column + 1] * second_scale) + floors[column])
+            )
             values[column] -= where(shown, step * unit * rates[column], 0)

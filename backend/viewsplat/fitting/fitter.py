@@ -32,7 +32,9 @@ class Rates(NamedTuple):
     def by_column(self, columns: int) -> tuple[np.ndarray, np.ndarray]:
         counts = (3, 1, 3, 4, 3, columns - HARMONICS - 3)
         rates = np.repeat([*self[:4], self.colour / SH_CONSTANT, self.colour], counts)
-        return rates.astype(np.float32), np.repeat(self.floor * np.array([1, 0.3, 1, 1, 1, 1]), counts).astype(np.float32)
+        return rates.astype(np.float32), np.repeat(self.floor * np.array([1, 0.3, 1, 1, 1, 1]), counts).astype(
+            np.float32
+        )
 
 
 class Fitter:

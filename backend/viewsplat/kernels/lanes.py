@@ -57,7 +57,11 @@ def widen(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type
 
 
 def _define(
-    function: Callable[..., Any], arity: int, emit: Callable[..., ir.Value], result: Any = lanes_type, on: Any = LanesType
+    function: Callable[..., Any],
+    arity: int,
+    emit: Callable[..., ir.Value],
+    result: Any = lanes_type,
+    on: Any = LanesType,
 ) -> None:
     """Teach Numba `function` for operands of which at least one is a vector and the rest are numbers."""
 

@@ -30,7 +30,9 @@ class _Render(torch.autograd.Function):
         return None, None, torch.from_numpy(for_base), None if for_weights is None else torch.from_numpy(for_weights)
 
 
-def render_differentiably(request: FrameRequest, wiring: Wiring, base: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def render_differentiably(
+    request: FrameRequest, wiring: Wiring, base: Tensor, weights: Tensor
+) -> tuple[Tensor, Tensor]:
     """A frame's colour and depth, with gradients for `base` and `weights`, which are laid out by `to_blocks`.
 
     They take the place of the arrays of the request's one scene. Its conventions still apply.

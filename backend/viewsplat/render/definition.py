@@ -68,7 +68,9 @@ def splats(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tens
     means, quaternions, scales, opacities, colours = activate(request, instance, raw, weights)
     to_camera = raw.new_tensor(camera.world_to_camera @ instance.scene_to_world)
     points = means @ to_camera[:3, :3].T + to_camera[:3, 3]
-    focal, centre, size = raw.new_tensor([[camera.fx, camera.fy], [camera.cx, camera.cy], [camera.width, camera.height]])
+    focal, centre, size = raw.new_tensor(
+        [[camera.fx, camera.fy], [camera.cx, camera.cy], [camera.width, camera.height]]
+    )
     zoom = focal / points[:, 2:] ** perspective
     centres = points[:, :2] * zoom + centre
     slopes = perspective * (centres.clamp(-STRETCH_MARGIN * size, (1 + STRETCH_MARGIN) * size) - centre) / focal

@@ -54,7 +54,9 @@ class Handlers:
             raise ViewSplatError("A splat's packed data could not be loaded.")
         camera = Camera(**_with_array(asked["camera"], "camera_to_world"))
         placed = (_with_array(i, "scene_to_world") | {"scene": self._scenes[i["scene"]]} for i in asked["instances"])
-        frame = self._renderer.render(FrameRequest(camera, [Instance(**i) for i in placed], asked["near"], asked["far"]))
+        frame = self._renderer.render(
+            FrameRequest(camera, [Instance(**i) for i in placed], asked["near"], asked["far"])
+        )
         colour_bytes, depth_bytes = protocol.pixel_layout(asked["camera"], encoding)
         pixels = np.asarray(np.memmap(path, np.uint8, "r+", shape=colour_bytes + depth_bytes))
         if encoding == "linear":

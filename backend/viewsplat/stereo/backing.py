@@ -49,7 +49,7 @@ def make_backing(sheet: Sheet, depth_range: tuple[float, float]) -> tuple[Sheet,
     size, margin = (small.height, small.width), round(BORDER * max(small.width, small.height))
     colour = interpolate(sheet.colour[None], size, mode="area")[0]
     nearness, trust = interpolate(torch.stack([sheet.planes[0], sheet.trust])[None], size, mode="nearest-exact")[0]
-    local = fit_planes(nearness, torch.ones(size), nearness.log()[None], 4, 0.15)[0]
+    local = fit_planes(nearness, torch.ones(size), nearness.log()[None], 4, 0.15)
     behind, is_behind = _hidden(colour, torch.cat([nearness[None], local[1:]]))
 
     def widen(maps: Tensor) -> Tensor:
@@ -60,7 +60,7 @@ def make_backing(sheet: Sheet, depth_range: tuple[float, float]) -> tuple[Sheet,
     inside = widen(torch.ones(size))
     beyond = inpaint(widen(colour), inside)
     guide = pad(nearness.log()[None], [margin] * 4, "replicate")
-    planes = fit_planes(widen(nearness), widen(trust + 0.2), guide, 0.1 * size[1], 1.0)[0]
+    planes = fit_planes(widen(nearness), widen(trust + 0.2), guide, 0.1 * size[1], 1.0)
     maps = torch.where(inside > 0, widen(behind), torch.cat([beyond, planes]))
     maps[3].clamp_(depth_range[1], depth_range[0])
     return Sheet(wide, maps[:3], maps[3:], torch.zeros_like(inside)), (inside == 0) | widen(is_behind)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
+from .filters import blur
 from .sheets import Sheet
 
 LEVELS = 5
@@ -35,7 +36,10 @@ def choose_cells(sheet: Sheet, budget: int, wanted: Tensor | None = None) -> Cel
     height, width = sheet.trust.shape
     y, x = torch.meshgrid(torch.arange(height) + 0.5, torch.arange(width) + 0.5, indexing="ij")
     wanted = torch.ones(height, width) if wanted is None else wanted.float()
-    pyramid, errors = [torch.cat([sheet.colour, sheet.planes, torch.stack([x, y, wanted])])], [torch.zeros(height, width)]
+    pyramid, errors = (
+        [torch.cat([sheet.colour, sheet.planes, torch.stack([x, y, wanted])])],
+        [torch.zeros(height, width)],
+    )
     for level in range(1, LEVELS):
         fine, coarse = pyramid[-1], _halve(pyramid[-1])
         parent = _double(coarse, fine)
@@ -52,7 +56,7 @@ def choose_cells(sheet: Sheet, budget: int, wanted: Tensor | None = None) -> Cel
     found, covered = [], torch.zeros_like(errors[-1], dtype=torch.bool)
     for level in reversed(range(LEVELS)):
         maps, whole = pyramid[level], errors[level] <= threshold
-        detail = maps[:3] - avg_pool2d(maps[:3], 3, 1, 1, count_include_pad=False)
+        detail = maps[:3] - blur(maps[:3], 1)
         table = torch.cat([maps[:8], detail, torch.full_like(maps[:1], 2**level)])
         found.append(table[:, whole & ~covered & (maps[8] > 0.5)])
         covered = _double(whole, errors[level - 1]) if level else whole

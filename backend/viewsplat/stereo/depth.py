@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy import float32
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, pad
+from torch.nn.functional import pad
 
 from ..kernels.threads import spread
 from ..progress import Progress, track
@@ -15,15 +15,14 @@ from ..scene.camera import Camera
 from .neighbours import stereo_partners
 from .patchmatch import MARGIN, Settings, Sources, sweep
 from .poses import Shot
-from .sheets import Sheet, pixel_centres, project, sample, sight
+from .sheets import Sheet, pixel_centres, project
 
 PARTNERS = 4
 COARSEST_PIXELS = 2500
 FARTHEST = 20  # Times the usual depth. The sky is put here.
 LUMA = torch.tensor([0.3, 0.55, 0.15])
-CONSISTENCY, SMOOTHNESS, COLOUR, EDGE, NOISE, BEST = 0.15, 0.4, 0.3, 30, 4, 0.4
+CONSISTENCY, SMOOTHNESS, COLOUR, EDGE, NOISE, BEST = 0.15, 0.4, 0.1, 60, 4, 0.4
 SWEEPS = (3, 5, 8)
-GOOD_MATCH = 0.45
 
 
 def _padded(maps: Tensor) -> np.ndarray:
@@ -95,18 +94,8 @@ def _match_level(
     return sheets
 
 
-def _confirm(sheet: Sheet, witnesses: Sequence[Sheet]) -> Sheet:
-    """Trust the pixels that match well, that other photos agree on, and that are not lone specks."""
-    points = sheet.points()
-    sightings = [sight(points, sheet.camera, witness) for witness in witnesses]
-    votes = torch.stack([sighting.agrees for sighting in sightings]).sum(0)
-    confirmed = (votes >= 1) & (sheet.trust > 1 - GOOD_MATCH)
-    company = avg_pool2d(confirmed[None].float(), 7, 1, 3, count_include_pad=False)[0]
-    return replace(sheet, trust=((confirmed & (company > 0.5)) | (votes >= 2)).float())
-
-
 def match_depth(shots: Sequence[Shot], pixels: float, seed: int, progress: Progress) -> list[Sheet]:
-    """A sheet of about this many pixels for each shot. Only its trusted planes mean anything."""
+    """A sheet of about this many pixels for each shot. Its `trust` says only how well each pixel matches."""
     rng = np.random.default_rng(seed)
     partners = [stereo_partners(shots, own, PARTNERS) for own in range(len(shots))]
     pixels = min(pixels, max(shot.image.width * shot.image.height for shot in shots))
@@ -120,4 +109,4 @@ def match_depth(shots: Sequence[Shot], pixels: float, seed: int, progress: Progr
             planes = [_first_planes(shot, camera) for shot, (camera, _) in zip(shots, views, strict=True)]
         sheets = [Sheet(*view, start, torch.zeros_like(start[0])) for view, start in zip(views, planes, strict=True)]
         sheets = _match_level(shots, sheets, partners, SWEEPS[min(level, len(SWEEPS) - 1)], rng)
-    return [_confirm(sheet, [sheets[other] for other in others]) for sheet, others in zip(sheets, partners, strict=True)]
+    return sheets

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, max_pool2d, pad
+from torch.nn.functional import pad
 
 from .cells import Cells
 from .discs import Discs, unit
+from .filters import blur, highest
 from .sheets import Sheet, inset, project, sample, sight
 
 NEIGHBOURS, OWN_FEATURES, PAIR_FEATURES = 4, 18, 15
@@ -26,6 +27,7 @@ class Layer(NamedTuple):
     detail: Tensor  # (3, n)
     turn: Tensor  # (4, n)
     footprint: Tensor  # (n,)
+    slack: Tensor  # (n,): how far along its ray a Gaussian may be moved, which is about two pixels of parallax
 
     def select(self, which: Tensor) -> "Layer":
         return Layer(*(values.gather(-1, which.expand(*values.shape[:-1], -1)) for values in self))
@@ -41,15 +43,6 @@ def join(layers: Sequence[Layer]) -> Layer:
     return Layer(*(torch.cat(parts, dim=-1) for parts in zip(*layers, strict=True)))
 
 
-def _blur(maps: Tensor, radius: int) -> Tensor:
-    across = avg_pool2d(maps, (1, 2 * radius + 1), 1, (0, radius), count_include_pad=False)
-    return avg_pool2d(across, (2 * radius + 1, 1), 1, (radius, 0), count_include_pad=False)
-
-
-def _highest(maps: Tensor, radius: int) -> Tensor:
-    return max_pool2d(max_pool2d(maps, (1, 2 * radius + 1), 1, (0, radius)), (2 * radius + 1, 1), 1, (radius, 0))
-
-
 def _squash(values: Tensor) -> Tensor:
     """Linear up to about 1, then logarithmic."""
     return values.clamp(-1e3, 1e3).asinh() / 2
@@ -58,14 +51,14 @@ def _squash(values: Tensor) -> Tensor:
 def context_maps(sheet: Sheet, witnesses: Sequence[Sheet], gains: Tensor) -> Tensor:
     """What surrounds each pixel: trust, contrast, steps in depth, and the mismatch with each neighbour."""
     trust, depth = sheet.trust[None], sheet.planes[:1].log()
-    contrast = (sheet.colour - _blur(sheet.colour, 1)).abs().mean(0, keepdim=True)
+    contrast = (sheet.colour - blur(sheet.colour, 1)).abs().mean(0, keepdim=True)
     points, mismatches = sheet.points(), []
     for witness, gain in zip(witnesses, gains, strict=True):
         seen = sample(witness.colour, *project(witness.camera, points)[:2]) / gain[:, None, None]
         mismatches.append((seen - sheet.colour).abs().mean(0))
-    steps = torch.cat([_highest(depth, 1) - depth, depth + _highest(-depth, 1), depth + _highest(-depth, 5)])
-    trusts = torch.cat([trust, _blur(trust, 2), _blur(trust, 10)])
-    return torch.cat([trusts, _squash(_blur(contrast, 2) * 100), _squash(steps * 60), _blur(torch.stack(mismatches), 2)])
+    steps = torch.cat([highest(depth, 1) - depth, depth + highest(-depth, 1), depth + highest(-depth, 5)])
+    trusts = torch.cat([trust, blur(trust, 2), blur(trust, 10)])
+    return torch.cat([trusts, _squash(blur(contrast, 2) * 100), _squash(steps * 60), blur(torch.stack(mismatches), 2)])
 
 
 def gather_evidence(
@@ -85,7 +78,7 @@ def gather_evidence(
     pairs, tints = [], []
     for i, (witness, seen, gain) in enumerate(zip(witnesses, sightings, gains[..., None], strict=True)):
         change = (sample(witness.colour, seen.x, seen.y) - colour * gain) * seen.inside
-        tints.append(torch.cat([change, colour * (gain - 1)]))
+        tints.append(torch.cat([change, colour * (gain - 1)]).half())
         # How far along the way to each other neighbour this one stands, and whether those see the point too.
         shared_way = ((steps * steps[i]).sum(1) / angles**2).clamp(-1, 2)
         shared_way[i] = 0
@@ -106,7 +99,7 @@ def gather_evidence(
             (shared_way * sameness).amax(0),
             shared_way.amin(0),
         ]
-        pairs.append(torch.stack(features))
+        pairs.append(torch.stack(features).half())
     size = discs.footprint * nearness * camera.fx
     own = [
         *(around[:7] * (1 - 0.9 * guessed)),
@@ -124,7 +117,8 @@ def gather_evidence(
     ]
 
     def filled(values: Tensor) -> Tensor:
-        return pad(values, (0, 0, 0, 0, 0, NEIGHBOURS - len(witnesses)))
+        return values if len(values) == NEIGHBOURS else pad(values, (0, 0, 0, 0, 0, NEIGHBOURS - len(values)))
 
-    pairwise = filled(torch.stack(pairs)).half(), discs.towards, filled(steps), filled(torch.stack(tints)).half()
-    return Layer(discs.raw, torch.stack(own).half(), *pairwise, cells.detail, discs.turn, discs.footprint)
+    pairwise = filled(torch.stack(pairs)), discs.towards, filled(steps), filled(torch.stack(tints))
+    slack = discs.distance * (2 / (camera.fx * angles.amin(0))).clamp(max=0.05)
+    return Layer(discs.raw, torch.stack(own).half(), *pairwise, cells.detail, discs.turn, discs.footprint, slack)

@@ -15,13 +15,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, MEAN, OPACITY, ROTATION, SCALE, SH_CONSTANT, Gaussians
 from ..errors import ViewSplatError
 from ..scene.camera import Camera
+from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, MEAN, OPACITY, ROTATION, SCALE, SH_CONSTANT, Gaussians
 from ..scene.scene import Scene
 from ..scene.view_mlps import INPUTS, ViewMlps
-from .poses import USUAL_DISTANCE
 from .evidence import NEIGHBOURS, OWN_FEATURES, PAIR_FEATURES, Layer
+from .poses import USUAL_DISTANCE
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("head.safetensors")
 RAMPS, WIDTH = NEIGHBOURS + 1, 32
@@ -33,6 +33,7 @@ _OWN_RESIDUALS = [[OPACITY], *([MEAN + i] for i in range(3)), [SCALE, SCALE + 1,
 _OWN_RESIDUALS += [[ROTATION + i] for i in range(4)]
 _PAIR_CODE = 4 + len(_PAIR_RESIDUALS)
 CODE = NEIGHBOURS * _PAIR_CODE + 4 + len(_OWN_RESIDUALS) + 1  # The last is a correction to the fifth ramp's bias.
+CHUNK = 4096  # Gaussians whose activations fit in cache
 FADE = 14.0  # The most that one ramp takes from the opacity's logit
 _SMALLEST_STEP = 0.004  # Radians. Photos that are closer in direction are not told apart.
 
@@ -109,7 +110,7 @@ class ViewHead(nn.Module):
 
 def _corrected(layer: Layer, controls: Tensor) -> Tensor:
     opacity, shift, growth, sharpening = controls[:, None]
-    changes = [layer.towards * (3 * layer.footprint) * shift, 6 * opacity, growth.expand(3, -1)]
+    changes = [layer.towards * layer.slack * shift, 6 * opacity, growth.expand(3, -1)]
     changes += [torch.zeros_like(layer.turn), layer.detail * (2 / SH_CONSTANT) * sharpening]
     return layer.raw + torch.cat(changes)
 
@@ -127,5 +128,5 @@ def _codes(layer: Layer, per_pair: Tensor, own: Tensor, present: Tensor) -> Tens
     reach, fade, shift, growth, turn = own[:, None]
     closest = torch.where(present > 0, squares, 1).amin(0).clamp(1e-3, 0.5)
     steepness = 3 / closest * torch.exp(1.5 * reach)  # 1 - direction · towards is half the squared angle.
-    residuals = [FADE / 2 * fade, layer.towards * (3 * layer.footprint) * shift, 1.5 * growth, layer.turn * turn]
+    residuals = [FADE / 2 * fade, layer.towards * layer.slack * shift, 1.5 * growth, layer.turn * turn]
     return torch.cat([pair_codes, -layer.towards * steepness, steepness, *residuals, torch.zeros_like(steepness)])

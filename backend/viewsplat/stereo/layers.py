@@ -39,7 +39,7 @@ def _unseen(backing: Sheet, witnesses: Sequence[Sheet]) -> Tensor:
 def make_layers(shots: Sequence[Shot], sheets: Sequence[Sheet], pixels: float, budget: int) -> Iterator[Layer]:
     """For each photo, at most about `budget` Gaussians, the smallest of which would tile it in `pixels`."""
     neighbours = [surrounding(shots, own, WITNESSES) for own in range(len(shots))]
-    gains = estimate_gains(sheets, [others[:NEIGHBOURS] for others in neighbours])
+    gains = estimate_gains(shots, sheets)
     for own, (shot, sheet, others) in enumerate(zip(shots, sheets, neighbours, strict=True)):
         witnesses, ratios = [sheets[other] for other in others], gains[others[:NEIGHBOURS]] / gains[own]
         maps = context_maps(sheet, witnesses[:NEIGHBOURS], ratios)

@@ -90,7 +90,12 @@ def _adjusted(model: Any, distortion: bool) -> Any:
     options.ceres.loss_function_type, options.ceres.loss_function_scale = pycolmap.LossFunctionType.CAUCHY, 0.5
     solver = options.ceres.solver_options
     solver.num_threads, solver.function_tolerance, solver.max_num_iterations = 1, 1e-5, 50
-    pycolmap.bundle_adjustment(model, options)
+    config = pycolmap.BundleAdjustmentConfig()
+    for number in model.reg_image_ids():
+        config.add_image(number)
+    config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
+    # pycolmap.bundle_adjustment would do the same, but it turns COLMAP's logging back on.
+    pycolmap.create_default_bundle_adjuster(options, config, model).solve()
     model.update_point_3d_errors()
     return model
 

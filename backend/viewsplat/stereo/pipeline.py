@@ -15,14 +15,14 @@ from ..progress import Progress, silent, track
 from ..scene.gaussians import OPACITY
 from ..scene.scene import Scene
 from .depth import match_depth
+from .exposure import level_exposure
 from .filling import fill_depth
-from .head import SHIPPED_WEIGHTS, ViewHead, assemble, to_half
+from .head import CHUNK, SHIPPED_WEIGHTS, ViewHead, assemble, to_half
 from .layers import make_layers
 from .poses import ADVICE, Shot, place_photos
 from .refine import refine
 from .sheets import Sheet
 
-_CHUNK = 8192  # Gaussians whose activations in the head fit in cache
 _FINEST = 4  # Pixels for each Gaussian of the budget. A sharper picture than that could not be kept.
 _log = logging.getLogger(__name__)
 
@@ -47,8 +47,9 @@ def place(photos: Sequence[Photo], preset: Preset, seed: int, progress: Progress
     return shots
 
 
-def measure(shots: Sequence[Shot], preset: Preset, seed: int, progress: Progress) -> list[Sheet]:
-    return fill_depth(shots, match_depth(shots, preset.depth_pixels, seed, progress))
+def measure(shots: Sequence[Shot], preset: Preset, seed: int, progress: Progress) -> tuple[list[Shot], list[Sheet]]:
+    """The shots with their exposure levelled, and a sheet with whole depth for each."""
+    return level_exposure(shots, fill_depth(shots, match_depth(shots, preset.depth_pixels, seed, progress)))
 
 
 @torch.no_grad()
@@ -57,7 +58,7 @@ def predict(shots: Sequence[Shot], sheets: Sequence[Sheet], head: ViewHead, budg
     device, raws, codes = next(head.parameters()).device, [], []
     layers = make_layers(shots, sheets, _FINEST * budget, budget)
     for _, layer in zip(track(shots, "Making Gaussians", progress), layers, strict=True):
-        for part in layer.to(device).split(_CHUNK):
+        for part in layer.to(device).split(CHUNK):
             raw, code = head(part)
             raws.append(raw.T.cpu())
             codes.append(to_half(code, part.towards).T.cpu())
@@ -65,7 +66,7 @@ def predict(shots: Sequence[Shot], sheets: Sequence[Sheet], head: ViewHead, budg
 
 
 def build(shots: Sequence[Shot], preset: Preset, head: ViewHead, seed: int, progress: Progress) -> Scene:
-    sheets = measure(shots, preset, seed, progress)
+    shots, sheets = measure(shots, preset, seed, progress)
     scene = predict(shots, sheets, head, preset.budget(len(shots)), progress)
     if preset.passes:
         scene = refine(scene, shots, preset.passes, seed, progress)

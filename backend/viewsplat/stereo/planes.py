@@ -40,8 +40,8 @@ def smooth_within_edges(maps: Tensor, guide: Tensor, reach: float, edge: float) 
     return moments[..., : len(maps)].permute(2, 0, 1)
 
 
-def fit_planes(nearness: Tensor, weights: Tensor, guide: Tensor, reach: float, edge: float) -> tuple[Tensor, Tensor]:
-    """Weighted least-squares planes, and how much weight supports each."""
+def fit_planes(nearness: Tensor, weights: Tensor, guide: Tensor, reach: float, edge: float) -> Tensor:
+    """Weighted least-squares planes, laid out as in a `Sheet`."""
     height, width = nearness.shape
     y, x = torch.meshgrid(torch.arange(height) - height / 2, torch.arange(width) - width / 2, indexing="ij")
     terms = torch.stack([torch.ones_like(x), x, y, nearness, x * x, x * y, y * y, x * nearness, y * nearness])
@@ -54,4 +54,4 @@ def fit_planes(nearness: Tensor, weights: Tensor, guide: Tensor, reach: float, e
     xy = (xy - mean_x * mean_y).clamp(-(xx * yy).sqrt(), (xx * yy).sqrt())
     xx, yy, xw, yw = xx + damping, yy + damping, xw - mean_x * mean, yw - mean_y * mean
     slope_x, slope_y = (yy * xw - xy * yw) / (xx * yy - xy**2), (xx * yw - xy * xw) / (xx * yy - xy**2)
-    return torch.stack([mean + slope_x * (x - mean_x) + slope_y * (y - mean_y), slope_x, slope_y]), sums[0]
+    return torch.stack([mean + slope_x * (x - mean_x) + slope_y * (y - mean_y), slope_x, slope_y])

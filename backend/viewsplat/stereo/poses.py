@@ -71,6 +71,13 @@ def parallax(shot: Shot, other: Shot) -> np.ndarray:
     return np.arctan2(np.linalg.norm(np.cross(a, b), axis=1), (a * b).sum(1))
 
 
+def among_themselves(shots: Sequence[Shot]) -> list[Shot]:
+    """Forget the sparse points that only held-out photos helped to place."""
+    tracks, counts = np.unique(np.concatenate([shot.tracks for shot in shots]), return_counts=True)
+    masks = [np.isin(shot.tracks, tracks[counts > 1]) for shot in shots]
+    return [replace(s, points=s.points[m], tracks=s.tracks[m]) for s, m in zip(shots, masks, strict=True)]
+
+
 def _stand_upright(shots: list[Shot]) -> list[Shot]:
     """Put the subject at the origin, with y down and z away from the cameras."""
     right, down, forward = np.stack([shot.camera.camera_to_world[:3, :3] for shot in shots]).transpose(2, 0, 1)

@@ -78,7 +78,9 @@ def sight(points: Tensor, owner: Camera, witness: Sheet) -> Sighting:
     inside = inset(camera, x, y) > 0
     x, y = x.clamp(0, camera.width - 1e-2), y.clamp(0, camera.height - 1e-2)
     pixel = (y.int() * camera.width + x.int()).flatten()
-    own, slope_x, slope_y, trust = (m.flatten().index_select(0, pixel).view(x.shape) for m in (*witness.planes, witness.trust))
+    own, slope_x, slope_y, trust = (
+        m.flatten().index_select(0, pixel).view(x.shape) for m in (*witness.planes, witness.trust)
+    )
     surface = own + slope_x * (x.frac() - 0.5) + slope_y * (y.frac() - 0.5)
     parallax = camera.fx * max(float(np.linalg.norm(camera.centre - owner.centre)), 1e-6)
     return Sighting(x, y, inside, (nearness - surface) / (AGREEMENT_PIXELS / parallax + AGREEMENT_SHARE * own), trust)

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from ..stereo.depth import match_depth
 from ..stereo.evidence import Layer, join
 from ..stereo.filling import fill_depth
 from ..stereo.layers import make_layers
-from ..stereo.poses import FEWEST_POINTS, Shot, place_photos
+from ..stereo.poses import FEWEST_POINTS, Shot, among_themselves, place_photos
 from ..stereo.sheets import Sheet
 
 GAPS = (2, 3, 4)  # Every second, third or fourth photo of a set is an input.
@@ -67,13 +67,6 @@ def _unpack(saved: dict) -> Shot:
     return Shot(from_frame(saved["camera"]), Image.fromarray(image), points, tracks)
 
 
-def _among_themselves(shots: list[Shot]) -> list[Shot]:
-    """Forget the sparse points that only held-out photos helped to place."""
-    tracks, counts = np.unique(np.concatenate([shot.tracks for shot in shots]), return_counts=True)
-    masks = [np.isin(shot.tracks, tracks[counts > 1]) for shot in shots]
-    return [replace(s, points=s.points[m], tracks=s.tracks[m]) for s, m in zip(shots, masks, strict=True)]
-
-
 def prepare(folder: Path, cache: Path) -> None:
     """Write `cache/GAP.pt` for each gap that the set supports. A finished cache is left alone."""
     if (cache / "done").exists():
@@ -89,7 +82,7 @@ def prepare(folder: Path, cache: Path) -> None:
         count = min(rng.choice(INPUT_COUNTS), (len(shots) - 1) // gap + 1)
         first = rng.integers(len(shots) - (count - 1) * gap)
         span = shots[first : first + (count - 1) * gap + 1]
-        inputs = _among_themselves(span[::gap])
+        inputs = among_themselves(span[::gap])
         if min(len(shot.points) for shot in inputs) >= FEWEST_POINTS:
             saved = {
                 "inputs": [_pack(shot) for shot in inputs],

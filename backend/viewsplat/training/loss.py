@@ -1,14 +1,18 @@
-"""The loss on one random crop of a held-out photo."""
+"""The loss and its gradient on one random crop of a held-out photo."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..errors import ViewSplatError
 from ..kernels.lanes import LANES
+from ..scene.camera import Camera
+from ..scene.gaussians import OPACITY
+from ..stereo.evidence import Layer
+from ..stereo.head import CHUNK, ViewHead
 from ..stereo.sheets import inset, project
 from .episodes import Episode
 from .rasterize import with_gsplat, with_kernels
@@ -26,21 +30,41 @@ def load_lpips(device: torch.device) -> Perceptual:
     return LPIPS(net="vgg", verbose=False).to(device).requires_grad_(False)
 
 
-def crop_loss(
-    head: nn.Module, episode: Episode, rng: np.random.Generator, perceptual: Perceptual | None, weight: float
-) -> Tensor:
-    """MSE + `weight` LPIPS. The backdrop is a random colour, so that the head gains nothing from a hole."""
-    device = next(head.parameters()).device
+def crop(episode: Episode, rng: np.random.Generator) -> tuple[Camera, Tensor, Layer]:
     camera, photo = episode.targets[rng.integers(len(episode.targets))]
     side = min(CROP, camera.width, camera.height)
     left, top = (int(rng.integers(size - side + 1)) for size in (camera.width, camera.height))
     camera = replace(camera, width=side, height=side, cx=camera.cx - left, cy=camera.cy - top)
     x, y, nearness = project(camera, episode.layer.raw[:3])
     (near,) = (inset(camera, x, y) > -1.5 - 2 * episode.layer.footprint * nearness * camera.fx).nonzero().T
-    layer = episode.layer.select(near[len(near) % LANES :]).to(device)
+    return camera, photo[:, top : top + side, left : left + side], episode.layer.select(near[len(near) % LANES :])
 
-    colour = (with_gsplat if device.type == "cuda" else with_kernels)(camera, *head(layer))
+
+def add_gradient(
+    head: ViewHead, episode: Episode, rng: np.random.Generator, perceptual: Perceptual | None, weight: float
+) -> float:
+    """Add one crop's gradient to the head's, and return its loss: MSE + `weight` LPIPS."""
+    device = next(head.parameters()).device
+    camera, truth, layer = crop(episode, rng)
+    truth, layer = truth.to(device), layer.to(device)
+    with torch.no_grad():
+        raw, codes = (torch.cat(parts, dim=1) for parts in zip(*map(head, layer.split(CHUNK)), strict=True))
+    colour = (with_gsplat if device.type == "cuda" else with_kernels)(
+        camera, raw.requires_grad_(), codes.requires_grad_()
+    )
+    # The backdrop is a random colour, so that the head gains nothing from a hole.
     picture = (colour[..., :3] + (1 - colour[..., 3:]) * colour.new_tensor(rng.random(3))).permute(2, 0, 1)
-    truth = photo[:, top : top + side, left : left + side].to(device)
     loss = (picture - truth).square().mean()
-    return loss + weight * perceptual(2 * picture[None] - 1, 2 * truth[None] - 1).mean() if perceptual else loss
+    if perceptual:
+        loss = loss + weight * perceptual(2 * picture[None] - 1, 2 * truth[None] - 1).mean()
+    # The root keeps the few worst crops from deciding every step.
+    for_raw, for_codes = torch.autograd.grad((loss + 1e-5).sqrt(), [raw, codes])
+
+    # The head's gradient is a sum over Gaussians. A sample of those that matter most estimates it without bias.
+    importance = for_raw[OPACITY:].abs().sum(0).double().cpu().numpy()
+    if importance.sum() > 0:
+        chances = importance / importance.sum()
+        picked = np.sort(rng.choice(len(chances), CHUNK, p=chances))
+        which, shares = torch.from_numpy(picked).to(device), raw.new_tensor(1 / (CHUNK * chances[picked]))
+        torch.autograd.backward(head(layer.select(which)), [for_raw[:, which] * shares, for_codes[:, which] * shares])
+    return loss.item()

@@ -17,11 +17,11 @@ from ..files.atomic import replacing
 from ..progress import Progress, silent, track
 from ..stereo.head import ViewHead
 from .episodes import GAPS, Episode, cache_key, find_sets, load_episode, prepare
-from .loss import crop_loss, load_lpips
+from .loss import add_gradient, load_lpips
 
 LEARNING_RATE, WARM_UP = 5e-3, 30
 WIDENING = 0.3  # The share of the run over which the gap between inputs grows to its widest
-POOL, STEPS_PER_LOAD = 16, 12  # Episodes in memory, and how often the oldest is replaced
+POOL, STEPS_PER_LOAD = 16, 24  # Episodes in memory, and how often the oldest is replaced
 SAVE_EVERY = 100
 
 
@@ -83,6 +83,8 @@ def train(folders: Sequence[Path], run: Path, recipe: Recipe, cuda: bool, progre
         torch.cuda.set_device(device)
     torch.manual_seed(recipe.seed)
     head, losses = ViewHead().to(device), list[float]()
+    for parameter in head.parameters():
+        parameter.grad = torch.zeros_like(parameter)
     optimiser = torch.optim.Adam(head.parameters(), betas=(0.9, 0.99), eps=1e-10)
     if (run / "checkpoint.pt").exists():
         saved = torch.load(run / "checkpoint.pt", device, weights_only=True)
@@ -95,18 +97,14 @@ def train(folders: Sequence[Path], run: Path, recipe: Recipe, cuda: bool, progre
         pool = _Pool(_episodes(folders, run, rank, world, progress), recipe, rank)
         for step in track(range(len(losses), recipe.steps), "Training", progress):
             rng = np.random.default_rng([recipe.seed, rank, step])
-            total = torch.zeros(1 + sum(parameter.numel() for parameter in head.parameters()), device=device)
-            for _ in range(recipe.batch):
-                loss = crop_loss(head, pool.draw(step, rng), rng, perceptual, recipe.lpips)
-                # Dividing by the root of the loss keeps the few worst crops from deciding every step.
-                gradients = torch.autograd.grad(loss / (loss.detach() + 1e-5).sqrt(), list(head.parameters()))
-                total += torch.cat([loss.detach()[None], *(g.flatten() for g in gradients)]) / (recipe.batch * world)
+            optimiser.zero_grad(set_to_none=False)
+            crops = [
+                add_gradient(head, pool.draw(step, rng), rng, perceptual, recipe.lpips) for _ in range(recipe.batch)
+            ]
+            losses.append(float(np.mean(crops)))
             if world > 1:
-                distributed.all_reduce(total)
-            losses.append(float(total[0]))
-            shares = total[1:].split([parameter.numel() for parameter in head.parameters()])
-            for parameter, share in zip(head.parameters(), shares, strict=True):
-                parameter.grad = share.view_as(parameter)
+                for parameter in head.parameters():
+                    distributed.all_reduce(parameter.grad)
             schedule = min(1, (step + 1) / WARM_UP) * (1 + math.cos(math.pi * step / recipe.steps)) / 2
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * schedule
             optimiser.step()
@@ -114,5 +112,7 @@ def train(folders: Sequence[Path], run: Path, recipe: Recipe, cuda: bool, progre
                 with replacing(run / "head.safetensors") as stream:
                     stream.write(safetensors.torch.save(head.state_dict()))
                 with replacing(run / "checkpoint.pt") as stream:
-                    torch.save({"head": head.state_dict(), "optimiser": optimiser.state_dict(), "losses": losses}, stream)
+                    torch.save(
+                        {"head": head.state_dict(), "optimiser": optimiser.state_dict(), "losses": losses}, stream
+                    )
     return losses

@@ -84,7 +84,9 @@ def blend_tiles(
             is_open = is_open and clear > OPAQUE and splat[DEPTH] < limit
             if not is_open:
                 break
-            weight = clear * coverage(splat[ALPHA], whiten(read(splat, SHAPE), centre_x - splat[U], centre_y - splat[V]))
+            weight = clear * coverage(
+                splat[ALPHA], whiten(read(splat, SHAPE), centre_x - splat[U], centre_y - splat[V])
+            )
             tint, z, clear = plus(tint, read(splat, COLOUR), weight), z + weight * splat[DEPTH], clear - weight
     if inside:
         colour[y, x, 0], colour[y, x, 1], colour[y, x, 2] = tint

@@ -1,0 +1,101 @@
+import json
+import shutil
+import sys
+
+import av
+import numpy as np
+import pytest
+from conftest import EXAMPLES, SHARED, command, needs_shared, pixels, premultiplied
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from viewsplat import save
+from viewsplat.evaluation import psnr
+from viewsplat.files.transforms import to_frame
+from viewsplat.render.probe import PROBE_CAMERA, probe_scene
+
+FIRST = EXAMPLES / "photos" / "01.jpg"
+
+
+def unrelated(folder):
+    shutil.copy(FIRST, folder)
+    for seed in range(2):
+        noise = gaussian_filter(np.random.default_rng(seed).normal(size=(360, 540)), 2)
+        Image.fromarray((128 + 400 * noise).clip(0, 255).astype(np.uint8)).save(folder / f"noise{seed}.png")
+
+
+BAD_SETS = {
+    "missing": (lambda folder: folder.rmdir(), "No such file"),
+    "empty": (lambda folder: None, "there are 0"),
+    "one photo": (lambda folder: shutil.copy(FIRST, folder), "there are 1"),
+    "not photos": (
+        lambda folder: [(folder / f"{i}.jpg").write_text("hello") for i in range(2)],
+        "0.jpg: it is damaged",
+    ),
+    "cut off": (lambda f: [(f / f"{i}.jpg").write_bytes(FIRST.read_bytes()[:9000]) for i in range(2)], "it is damaged"),
+    "unrelated": (unrelated, "do not show one subject"),
+    "copies": (lambda folder: [shutil.copy(FIRST, folder / f"{i}.jpg") for i in range(3)], "from different places"),
+    "blank": (lambda folder: [Image.new("RGB", (99, 99)).save(folder / f"{i}.png") for i in range(2)], "do not show"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_SETS)
+def test_bad_photos_give_one_message_and_keep_the_output(name, tmp_path):
+    (make, cause), folder, output = BAD_SETS[name], tmp_path / "photos", tmp_path / "scene.vsplat"
+    folder.mkdir()
+    make(folder)
+    output.write_bytes(b"earlier work")
+    result = command("reconstruct", folder, "-o", output, check=False)
+    (message,) = result.stderr.strip().splitlines()
+    assert result.returncode == 1 and message.startswith("Error: ") and cause in message
+    assert output.read_bytes() == b"earlier work"
+
+
+@pytest.fixture
+def probe(tmp_path):
+    save(probe_scene(), tmp_path / "scene.vsplat")
+    frame = to_frame(PROBE_CAMERA.resized(81, 49))
+    frames = [frame | {"file_path": name} for name in ("../images/a.jpg", "C:\\photos\\b.2.jpg", "other/a.jpg")]
+    (tmp_path / "cameras.json").write_text(json.dumps({"frames": frames}))
+    return tmp_path / "scene.vsplat", "--cameras", tmp_path / "cameras.json"
+
+
+def test_render_writes_a_picture_for_each_camera_and_the_same_as_video(probe, tmp_path):
+    command("render", *probe, "-o", tmp_path / "adaptive")
+    command("render", *probe, "-o", tmp_path / "static", "--static")
+    command("render", *probe, "-o", tmp_path / "clip.mp4")
+    assert sorted(path.name for path in (tmp_path / "adaptive").iterdir()) == ["a-2.png", "a.png", "b.2.png"]
+    adaptive = premultiplied(tmp_path / "adaptive/a.png")
+    assert 10 < psnr(adaptive, premultiplied(tmp_path / "static/a.png")) < 40
+    with av.open(tmp_path / "clip.mp4") as video:
+        frames = [frame.to_ndarray(format="rgb24") / 255 for frame in video.decode(video=0)]
+    assert len(frames) == 3 and psnr(frames[0][:49, :81], adaptive) > 25
+
+
+def test_bench_and_info_report_on_a_scene(probe):
+    figures = json.loads(command("bench", *probe, "--json", "--device", "cpu").stdout)
+    assert figures["frame_ms"] > 0 and figures["static_frame_ms"] > 0 and figures["gaussians"] == 60
+    assert "4 -> 8 -> 59" in command("info", probe[0]).stdout
+
+
+@pytest.mark.slow
+def test_evaluate_scores_held_out_photos(tmp_path):
+    photos = sorted((EXAMPLES / "photos").iterdir())[1:4]
+    scores = json.loads(command("evaluate", *photos, "-o", tmp_path, "--quality", "draft", "--json").stdout)
+    assert list(scores["photos"]) == ["03.jpg"]
+    assert 22 < scores["static_psnr"] < 40 and 22 < scores["psnr"] < 40 and 0.7 < scores["ssim"] < 1
+    picture = pixels(tmp_path / "03.png")
+    assert psnr(picture[:360, :540], picture[:360, 540:1080]) == pytest.approx(scores["psnr"], abs=0.1)
+
+
+@needs_shared
+def test_the_biker_matches_the_plain_renderer(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(SHARED / "bench")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    import plain_renderer
+
+    splat, cameras = (SHARED / "splats" / "playcanvas" / name for name in ("biker.ply", "biker.cameras.json"))
+    command("render", splat, "--cameras", cameras, "-o", tmp_path)
+    splats = plain_renderer.read_ply(splat)
+    for frame in json.loads(cameras.read_text())["frames"]:
+        assert psnr(premultiplied(tmp_path / frame["file_path"]), plain_renderer.render(splats, frame)) >= 45

@@ -1,0 +1,68 @@
+import ast
+import io
+import subprocess
+import sys
+
+import pytest
+from conftest import EXAMPLES, ROOT
+from hypothesis import given
+from hypothesis import strategies as st
+
+from viewsplat import __version__, protocol
+
+SHARED_WITH_BLENDER = ("protocol", "presets")
+
+
+@given(st.lists(st.text()), st.integers(1, 40))
+def test_messages_survive_any_chopping(texts, size):
+    stream, decoder, messages = io.BytesIO(), protocol.Decoder(), [{"type": text} for text in texts]
+    for message in messages:
+        protocol.send(stream, message)
+    data = stream.getvalue()
+    assert [m for i in range(0, len(data), size) for m in decoder.feed(data[i : i + size])] == messages
+
+
+@pytest.mark.parametrize("data", [b"Python 3.11.7\n", b"\x02\0\0\0{]", b"\x02\0\0\0[]"])
+def test_other_output_is_refused(data):
+    with pytest.raises(protocol.ProtocolError):
+        protocol.Decoder().feed(data)
+
+
+def test_the_backend_greets_survives_a_bad_request_and_ends_with_its_pipe(tmp_path):
+    line = [sys.executable, "-m", "viewsplat.service"]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as backend:
+        job = {"photos": [str(EXAMPLES / "photos")], "quality": "best", "path": str(tmp_path / "a.vsplat")}
+        protocol.send(backend.stdin, {"type": "dance", "id": 7})
+        protocol.send(backend.stdin, {"type": "reconstruct", "id": 8} | job)
+        decoder, messages = protocol.Decoder(), []
+        while len(messages) < 3:
+            data = backend.stdout.read1()
+            assert data
+            messages += decoder.feed(data)
+        backend.stdin.close()
+        assert backend.wait(5) == 0
+    assert messages[0] == {"type": "hello", "protocol": protocol.VERSION, "version": __version__}
+    assert messages[1]["id"] == 7 and "dance" in messages[1]["text"]
+    assert messages[2]["type"] == "progress" and not list(tmp_path.iterdir())
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ("." * node.level + f"{node.module or ''}.{alias.name}" for alias in node.names)
+
+
+def test_each_side_imports_only_what_it_has():
+    bundled = {"bpy", "gpu", "gpu_extras", "mathutils", "numpy", ""} | sys.stdlib_module_names
+    for path in (path for folder in ("addon", "operators", "ui") for path in (ROOT / folder).rglob("*.py")):
+        for name in imports(path):
+            assert name.split(".")[0] in bundled, (path, name)
+            assert not name.startswith("..backend") or name.split(".")[4] in SHARED_WITH_BLENDER, (path, name)
+    for module in SHARED_WITH_BLENDER:
+        assert {
+            name.split(".")[0] for name in imports(ROOT / f"backend/viewsplat/{module}.py")
+        } <= sys.stdlib_module_names
+    assert not [path for path in (ROOT / "backend").rglob("*.py") if any(n.startswith("bpy") for n in imports(path))]
+    assert f'\nversion = "{__version__}"' in (ROOT / "blender_manifest.toml").read_text()
