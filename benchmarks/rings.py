@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 import viewsplat
-from viewsplat.evaluation import psnr
 from viewsplat.files.transforms import from_frame, to_frame
+from viewsplat.render.comparison import psnr
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 import truth

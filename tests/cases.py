@@ -50,6 +50,7 @@ def opaque():
 CAMERA = replace(PROBE_CAMERA, camera_to_world=transform((0.1, -0.15, 0.3), translation=(0.3, 0.2, -0.4)))
 MIRRORED = transform((0.2, 0.1, -0.4), (-1.3, 0.7, 1.1), (0.2, -0.1, 0.3))
 MESH_DEPTH = np.random.default_rng(2).uniform(2, 6, (CAMERA.height, CAMERA.width)).astype(np.float32)
+CROP = transform((0, 0, 0.4), (0.6, 1, 0.8), (0.2, 0, -2.6))
 INSIDE = transform(translation=(0, 0, 3.5))
 
 SINGLE = {
@@ -60,6 +61,8 @@ SINGLE = {
         replace(CAMERA, orthographic=True, fx=8, fy=9, camera_to_world=INSIDE), [Instance(probe_scene())], near=-9
     ),
     "mirrored": FrameRequest(CAMERA, [Instance(probe_scene(), MIRRORED, adaptation=0.6, opacity=0.8, splat_size=1.4)]),
+    "antialiased": FrameRequest(CAMERA, [Instance(probe_scene(), splat_size=0.3, antialias=True)]),
+    "cropped": FrameRequest(CAMERA, [Instance(probe_scene(), exposure=0.7, scene_to_crop=CROP)]),
     "clipped": FrameRequest(CAMERA, [Instance(probe_scene())], near=3, far=4.5),
     "mesh depth": FrameRequest(CAMERA, [Instance(probe_scene())], mesh_depth=MESH_DEPTH),
     "paper": FrameRequest(CAMERA, [Instance(paper_style())]),

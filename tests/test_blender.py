@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from conftest import EXAMPLES, ROOT, pixels, premultiplied
 
-from viewsplat.evaluation import psnr
+from viewsplat.render.comparison import psnr
 
 pytestmark = pytest.mark.slow
 PYTHONS = [python for python in os.environ.get("VIEWSPLAT_TEST_BPY", "").split(os.pathsep) if python]

@@ -10,8 +10,8 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from viewsplat import save
-from viewsplat.evaluation import psnr
 from viewsplat.files.transforms import to_frame
+from viewsplat.render.comparison import psnr
 from viewsplat.render.probe import PROBE_CAMERA, probe_scene
 
 FIRST = EXAMPLES / "photos" / "01.jpg"

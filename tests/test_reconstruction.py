@@ -12,10 +12,10 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from viewsplat import FrameRequest, Instance, create_renderer, load, reconstruct, save
-from viewsplat.evaluation import psnr
 from viewsplat.files import vsplat
 from viewsplat.files.transforms import from_frame, to_frame
-from viewsplat.scene.paths import between
+from viewsplat.render.comparison import psnr
+from viewsplat.scene.viewpoints import between
 
 pytestmark = pytest.mark.slow
 PHOTOS = sorted((EXAMPLES / "photos").iterdir())

@@ -74,7 +74,7 @@ def test_gradients_reach_the_codes_of_a_sparse_layer():
     raw, weights = tensors(scene)
     definition.render(request, [(raw, weights)])[0].square().sum().backward()
     wiring, table = mlp_table(scene)
-    codes = torch.tensor(to_blocks(table), requires_grad=True)
+    codes = torch.tensor(to_blocks(table.astype(np.float32)), requires_grad=True)
     render_differentiably(request, wiring, torch.tensor(to_blocks(scene.gaussians.raw)), codes)[
         0
     ].square().sum().backward()

@@ -21,6 +21,7 @@ from viewsplat.render.view import make_view
 
 needs_numba_cuda = pytest.mark.skipif(sys.platform == "darwin", reason="numba-cuda has no macOS build")
 SIMULATED = ["two objects", "sparse", "orthographic", "mesh depth", "paper", "opaque", "static", "all behind"]
+SIMULATED += ["antialiased", "cropped"]
 SIMULATION = """
 import pickle, sys
 from viewsplat.render.cuda.renderer import CudaRenderer

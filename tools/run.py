@@ -59,14 +59,13 @@ def blenders() -> list[Path]:
 def lint(python: Path) -> None:
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
-    run(python, "-m", "mypy", "backend/viewsplat")
-    # mypy names a package after its folder, so the rest is checked in a copy that has a valid name.
+    # mypy names a package after its folder, so it checks a copy that has a valid name.
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(
             ROOT, Path(scratch, "extension"), ignore=shutil.ignore_patterns(".*", "*.vsplat", "*.ply")
         )
-        config = "--config-file", ROOT / "pyproject.toml"
-        run(python, "-m", "mypy", *config, "__init__.py", "addon", "operators", "ui", cwd=copy)
+        config = "--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache"
+        run(python, "-m", "mypy", *config, "__init__.py", "addon", "backend", "operators", "ui", cwd=copy)
         (copy / "__init__.py").unlink()
         run(python, "-m", "mypy", *config, "benchmarks", "examples", "tools", "training", cwd=copy)
 

@@ -16,18 +16,19 @@ from numpy.random import Generator
 from PIL import ExifTags, Image, ImageFilter
 
 WIDTH, HEIGHT, SAMPLES = 384, 288, 6
+KINDS = ("facing", "arc", "wide", "facing", "arc", "ring")
 
 
 def camera_path(rng: Generator, kind: str, distance: float) -> np.ndarray:
     """Camera positions in the order that a person would take them."""
-    count = {"facing": 10, "arc": 11, "wide": 13}[kind]
+    count = {"facing": 10, "arc": 11, "wide": 13, "ring": 29}[kind]
     steps = np.arange(count) - (count - 1) / 2 + rng.normal(0, 0.22, count)
     if kind == "facing":
         reach = rng.uniform(0.06, 0.2)
         azimuth, elevation = reach * np.cos(steps * 0.6), rng.uniform(0.05, 0.3) + 0.6 * reach * np.sin(steps * 0.6)
         azimuth, elevation = (angles + rng.normal(0, 0.2 * reach, count) for angles in (azimuth, elevation))
     else:
-        step = np.radians(rng.uniform(3.5, 8) if kind == "arc" else rng.uniform(8, 13))
+        step = np.radians(rng.uniform(*{"arc": (3.5, 8), "wide": (8, 13), "ring": (8, 12.5)}[kind]))
         azimuth, elevation = steps * step, rng.uniform(0.05, 0.55) + rng.normal(0, 0.45 * step, count)
     elevation = np.maximum(elevation, -0.03)
     back = np.stack([np.sin(azimuth) * np.cos(elevation), -np.cos(azimuth) * np.cos(elevation), np.sin(elevation)], 1)
@@ -55,10 +56,11 @@ def configure(scene: Any, rng: Generator) -> None:
 
 def render_set(number: int, folder: Path) -> None:
     rng = np.random.default_rng(number)
-    kind = ("facing", "arc", "wide")[number % 3]
-    lens = int(rng.integers(25, 60 if kind == "wide" else 42))
+    kind = KINDS[number % len(KINDS)]
+    all_round = kind in ("wide", "ring")
+    lens = int(rng.integers(25, 60 if all_round else 42))
     distance = max(3, lens / 10 * rng.uniform(0.85, 1.2))
-    stage.build(rng, 1.2 * distance, all_round=kind == "wide")
+    stage.build(rng, 1.2 * distance, all_round)
     scene: Any = bpy.context.scene
     configure(scene, rng)
     scene.camera.data.lens = lens
@@ -82,7 +84,7 @@ def render_set(number: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path, help="a folder outside the repository")
-    parser.add_argument("--sets", type=int, default=90)
+    parser.add_argument("--sets", type=int, default=72)
     options = parser.parse_args()
     partial = options.cache.absolute() / ".partial"
     for number in range(options.sets):

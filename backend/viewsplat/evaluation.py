@@ -11,21 +11,14 @@ from .files.pictures import write_png
 from .fitting.bake import bake
 from .presets import Quality
 from .progress import Progress
+from .render.comparison import over, psnr
 from .render.cpu.renderer import CpuRenderer
-from .render.request import Frame, FrameRequest, Instance
+from .render.request import FrameRequest, Instance
 from .stereo import pipeline
 from .stereo.head import SHIPPED_WEIGHTS, ViewHead
 from .stereo.poses import FEWEST_POINTS, among_themselves
 
 ERROR_GAIN = 4
-
-
-def psnr(a: np.ndarray, b: np.ndarray) -> float:
-    return float(-10 * np.log10(np.mean((a[..., :3].clip(0, 1) - b[..., :3].clip(0, 1)) ** 2) + 1e-12))
-
-
-def over(frame: Frame, backdrop: np.ndarray) -> np.ndarray:
-    return (frame.colour[..., :3] + (1 - frame.colour[..., 3:]) * backdrop).clip(0, 1)
 
 
 def evaluate_photos(
@@ -45,7 +38,7 @@ def evaluate_photos(
     if not held_out or min(len(shot.points) for shot in inputs) < FEWEST_POINTS:
         raise ViewSplatError("Evaluation needs three or more photos that still overlap when one is held out.")
     scene = pipeline.build(inputs, preset, view_head, seed, progress)
-    rivals = {"": scene, "static_": bake(scene, progress)}
+    rivals = {"": scene, "static_": bake(Instance(scene), progress)}
     backdrop = np.mean([np.mean(np.asarray(shot.image), axis=(0, 1)) for shot in inputs], axis=0) / 255
     renderer, scores = CpuRenderer(), dict[str, dict[str, float]]()
     for shot in held_out:

@@ -1,9 +1,21 @@
-"""The choices of quality and device. Blender reads this module too, so it uses the standard library alone."""
+"""The choices that users are offered. Blender reads this module too, so it uses the standard library alone."""
 
 from typing import Literal, NamedTuple
 
 Device = Literal["auto", "cpu", "cuda"]
 Quality = Literal["draft", "standard", "best"]
+PathKind = Literal["fly-through", "orbit", "sway"]
+Axes = Literal["y-down", "y-up", "z-up"]
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".mpo")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
+SPLAT_SUFFIXES = (".vsplat", ".ply", ".spz", ".sog", ".splat")
+
+TO_Z_UP: dict[Axes, list[list[float]]] = {
+    "y-down": [[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]],
+    "y-up": [[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]],
+    "z-up": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]],
+}
 
 
 class Preset(NamedTuple):

@@ -1,6 +1,7 @@
 """How a long job tells its caller where it is."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 Progress = Callable[[str, float], None]
@@ -11,6 +12,13 @@ Item = TypeVar("Item")
 
 def silent(stage: str, done: float) -> None:
     """Ignore progress."""
+
+
+def overall(progress: Progress, shares: dict[str, float]) -> Progress:
+    """Report the fraction of a whole job, whose stages take these shares of the time. Other stages count as none."""
+    starts = dict(zip(shares, accumulate(shares.values(), initial=0), strict=False))
+    total = sum(shares.values())
+    return lambda stage, done: progress(stage, (starts.get(stage, 0) + done * shares.get(stage, 0)) / total)
 
 
 def track(items: Sequence[Item], stage: str, progress: Progress) -> Iterator[Item]:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 
 import typer
 from rich.logging import RichHandler
@@ -16,9 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (making.demo, making.reconstruct, rendering.render, rendering.export, rendering.bench):
-    app.command()(_command)
-for _command in (inspecting.info, inspecting.evaluate, making.train):
+_COMMANDS: list[Callable[..., None]] = [making.demo, making.reconstruct, rendering.render, rendering.export]
+_COMMANDS += [rendering.bench, inspecting.info, inspecting.evaluate, making.train, inspecting.doctor]
+for _command in _COMMANDS:
     app.command()(_command)
 
 

@@ -1,4 +1,4 @@
-"""Subcommands that report on a scene or on a set of photos."""
+"""Subcommands that report on a scene, a set of photos or the machine."""
 
 import json
 from pathlib import Path
@@ -46,3 +46,10 @@ def evaluate(
     for name, row in [*scores.items(), ("mean", mean)]:
         print(f"{row['psnr']:8.2f}{row['static_psnr']:8.2f}{row['ssim']:10.3f}{row['static_ssim']:8.3f}  {name}")
     print(f"Pictures are in {output}: photo, adaptive and static, above their errors.")
+
+
+def doctor() -> None:
+    """Check the installation, and print what a bug report needs."""
+    from ..doctor import examine
+
+    print(examine()[1])

@@ -1,6 +1,7 @@
 """Subcommands that start from photos."""
 
 import logging
+import os
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
@@ -69,8 +70,8 @@ def demo(
 def train(
     folders: Annotated[list[Path], typer.Argument(help="Each folder of photos at or below these is one scene.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. Give it again to resume.")],
-    steps: Annotated[int, typer.Option(min=1)] = 6000,
-    batch: Annotated[int, typer.Option(min=1, help="Crops for each process in each step.")] = 3,
+    steps: Annotated[int, typer.Option(min=1)] = 4500,
+    batch: Annotated[int, typer.Option(min=1, help="Crops for each process in each step.")] = 2,
     lpips: Annotated[float, typer.Option(min=0, help="The weight of the LPIPS term. The paper's is 0.05.")] = 0,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
@@ -82,4 +83,5 @@ def train(
     with progress_bars() as progress:
         recipe = trainer.Recipe(steps, batch, lpips, seed)
         losses = trainer.train(folders, output, recipe, torch_device(device) == "cuda", progress)[-100:]
-    print(f"Wrote {output / 'head.safetensors'}. Recent loss: {sum(losses) / len(losses):.5f}")
+    if os.environ.get("RANK", "0") == "0":
+        print(f"Wrote {output / 'head.safetensors'}. Recent loss: {sum(losses) / len(losses):.5f}")

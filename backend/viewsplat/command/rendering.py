@@ -8,34 +8,39 @@ from typing import Annotated
 
 import typer
 
+from ..errors import ViewSplatError
+from ..presets import TO_Z_UP, Axes, PathKind
 from ..progress import track
 from .terminal import DeviceOption, SceneArgument, progress_bars
 
-FLY_THROUGH_FRAMES = 180
 BENCH_REPEATS = 7
-
-CamerasOption = Annotated[Path | None, typer.Option(help="A transforms.json. Without it, a fly-through.")]
 
 
 def render(
     scene_file: SceneArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for PNG files, or an .mp4 file.")],
-    cameras: CamerasOption = None,
+    cameras: Annotated[Path | None, typer.Option(help="A transforms.json. Without it, a looping path.")] = None,
+    path: Annotated[PathKind, typer.Option(help="The kind of path.")] = "fly-through",
+    seconds: Annotated[float, typer.Option(min=0.1, max=3600, help="The length of the path's loop.")] = 6,
+    pivot: Annotated[tuple[float, float, float] | None, typer.Option(help="What the path looks at: X Y Z.")] = None,
     static: Annotated[bool, typer.Option("--static", help="Leave the View MLPs out.")] = False,
+    antialias: Annotated[bool, typer.Option("--antialias", help="Filter a splat from another tool too.")] = False,
     device: DeviceOption = "auto",
 ) -> None:
     """Render a scene to pictures or a video."""
     from .. import FrameRequest, Instance, create_renderer, load, read_cameras
-    from ..files.pictures import write_pictures, write_video
+    from ..files.pictures import FRAME_RATE, write_pictures, write_video
 
     scene = load(scene_file)
     if cameras:
         views = read_cameras(cameras)
     else:
-        from ..scene.paths import fly_through
+        import numpy as np
 
-        views = fly_through(scene, FLY_THROUGH_FRAMES)
-    renderer, instances = create_renderer(device), [Instance(scene, adaptation=float(not static))]
+        from ..scene.paths import follow, plan
+
+        views = follow(scene, plan(scene, path, np.array(pivot) if pivot else None), round(seconds * FRAME_RATE))
+    renderer, instances = create_renderer(device), [Instance(scene, adaptation=float(not static), antialias=antialias)]
     with progress_bars() as progress:
         frames = (renderer.render(FrameRequest(view, instances)) for view in track(views, "Rendering", progress))
         (write_video if output.suffix.lower() == ".mp4" else write_pictures)(views, frames, output)
@@ -44,14 +49,21 @@ def render(
 
 def export(
     scene_file: SceneArgument,
-    output: Annotated[Path, typer.Argument(help=".ply for a static splat, .json for the source cameras, or .vsplat.")],
+    output: Annotated[Path, typer.Argument(help=".ply or .spz for a static splat, .json for the cameras, or .vsplat.")],
+    axes: Annotated[Axes | None, typer.Option(help="Stand a PLY or cameras upright in these axes.")] = None,
 ) -> None:
     """Write a scene in another format."""
-    from .. import load, save
+    import numpy as np
 
+    from .. import Instance, exporting, load
+
+    if axes and output.suffix.lower() not in (".ply", ".json"):
+        raise ViewSplatError("--axes is for .ply and .json. The other formats fix their own axes.")
+    scene = load(scene_file)
+    instance = Instance(scene, np.linalg.solve(TO_Z_UP[axes], scene.scene_to_upright) if axes else np.eye(4))
     with progress_bars() as progress:
-        save(load(scene_file), output, progress)
-    print(f"Wrote {output}.")
+        report = exporting.export(instance, output, progress=progress)
+    print(report)
 
 
 def bench(
@@ -62,10 +74,10 @@ def bench(
 ) -> None:
     """Time frames, from a new camera to colour and depth in host memory."""
     from .. import FrameRequest, Instance, create_renderer, load, read_cameras
-    from ..scene.paths import fly_through
+    from ..scene.paths import follow, plan
 
     scene, renderer = load(scene_file), create_renderer(device)
-    views = read_cameras(cameras) if cameras else fly_through(scene, 8)
+    views = read_cameras(cameras) if cameras else follow(scene, plan(scene, "fly-through"), 8)
 
     def milliseconds(request: FrameRequest) -> float:
         start = time.perf_counter()

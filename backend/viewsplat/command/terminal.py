@@ -14,8 +14,8 @@ from ..progress import Progress
 
 console = Console(stderr=True)
 
-SceneArgument = Annotated[Path, typer.Argument(metavar="SCENE", help="A .vsplat, or a 3DGS .ply.")]
-PhotosArgument = Annotated[list[Path], typer.Argument(help="Photo files, or folders of them.")]
+SceneArgument = Annotated[Path, typer.Argument(metavar="SCENE", help="A .vsplat, .ply, .spz, .sog or .splat.")]
+PhotosArgument = Annotated[list[Path], typer.Argument(help="Photo files, folders of them, or one video.")]
 DeviceOption = Annotated[Device, typer.Option(help="auto takes CUDA if it works, and otherwise the CPU.")]
 QualityOption = Annotated[Quality, typer.Option(help="draft is quickest; best takes the most detail.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]

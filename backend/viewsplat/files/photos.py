@@ -12,8 +12,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from ..errors import ViewSplatError
+from ..presets import PHOTO_SUFFIXES
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".mpo")
 MAX_PHOTOS = 200
 SMALLEST_SIDE = 64
 _FULL_FRAME_DIAGONAL = math.hypot(36, 24)
@@ -23,7 +23,6 @@ _MILLIMETRES_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's FocalPlaneResolutio
 @dataclass(frozen=True, eq=False)
 class Photo:
     name: str  # Unique in its set, even without the suffix
-    path: Path
     size: tuple[int, int]  # Of the upright original. `image` may be smaller.
     image: Image.Image
     focal: float | None  # From EXIF, as a share of the long side
@@ -43,7 +42,7 @@ def find_photos(sources: Iterable[str | PathLike[str]]) -> dict[str, Path]:
         try:
             if source.is_dir():
                 inside = sorted(source.iterdir())
-                paths += [p for p in inside if p.suffix.lower() in SUFFIXES and p.name[0] != "." and p.is_file()]
+                paths += [p for p in inside if p.suffix.lower() in PHOTO_SUFFIXES and p.name[0] != "." and p.is_file()]
             else:
                 source.stat()
                 paths.append(source)
@@ -51,7 +50,7 @@ def find_photos(sources: Iterable[str | PathLike[str]]) -> dict[str, Path]:
             raise ViewSplatError(f"Cannot read {source}: {error.strerror}.") from error
     paths = list({path.resolve(): path for path in paths}.values())
     if not 2 <= len(paths) <= MAX_PHOTOS:
-        kinds = ", ".join(suffix[1:] for suffix in SUFFIXES)
+        kinds = ", ".join(suffix[1:] for suffix in PHOTO_SUFFIXES)
         raise ViewSplatError(f"A scene takes 2 to {MAX_PHOTOS} photos ({kinds}), but there are {len(paths)}.")
     return dict(zip(unique_names([path.name for path in paths]), paths, strict=True))
 
@@ -107,4 +106,4 @@ def read_photo(name: str, path: Path, pixels: float) -> Photo:
         raise ViewSplatError(f"Cannot use {path}: a photo needs at least {SMALLEST_SIDE} pixels on each side.")
     device = f"{exif.get(ExifTags.Base.Model)} {details.get(ExifTags.Base.FocalLength)}"
     image = image.resize(fit(size, pixels), Image.Resampling.LANCZOS)
-    return Photo(name, path, size, image, _focal(details, size), device)
+    return Photo(name, size, image, _focal(details, size), device)

@@ -25,7 +25,10 @@ def decode(stream: io.BufferedIOBase) -> Scene:
     except (PlyParseError, ValueError, MemoryError) as error:
         raise ViewSplatError(f"it is a damaged or cut-off PLY ({error}).") from error
     if "chunk" in ply:
-        raise ViewSplatError("it is a compressed PLY. Save it as a standard one.")
+        from .packed import decode_compressed_ply
+
+        stream.seek(0)
+        return Scene(decode_compressed_ply(stream.read()))
     present = ply["vertex"].data.dtype.names if "vertex" in ply else ()
     columns = COLUMNS_BY_DEGREE[0] + sum(name.startswith("f_rest_") for name in present)
     if missing := [name for name in _properties(columns) if name not in present]:

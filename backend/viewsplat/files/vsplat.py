@@ -29,6 +29,7 @@ def encode(scene: Scene) -> bytes:
     description: dict[str, Any] = {
         "version": VERSION,
         "scale_activation": gaussians.scale_activation,
+        "antialiased": gaussians.antialiased,
         "scene_to_upright": scene.scene_to_upright.tolist(),
         "cameras": [to_frame(camera) for camera in scene.cameras],
     }
@@ -71,7 +72,7 @@ def _assemble(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Sc
             viewpoint=settings["viewpoint"],
         )
     return Scene(
-        Gaussians(raw, description["scale_activation"]),
+        Gaussians(raw, description["scale_activation"], bool(description["antialiased"])),
         mlps,
         tuple(from_frame(frame) for frame in description["cameras"]),
         np.array(description["scene_to_upright"], float),

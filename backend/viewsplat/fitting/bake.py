@@ -9,24 +9,27 @@ from ..render.cpu.renderer import CpuRenderer
 from ..render.request import FrameRequest, Instance
 from ..scene.camera import Camera
 from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, OPACITY, ROTATION, SCALE, SH_CONSTANT, Gaussians
-from ..scene.paths import between, distances, fly_through
 from ..scene.scene import Scene
+from ..scene.viewpoints import between, distances, viewpoints
 from .fitter import Fitter, Rates
+from .freeze import settled
 
 RATES = Rates(mean=0.15, opacity=0.3, scale=0.06, rotation=0.03, colour=0.015, floor=0.003)
 DEGREE = 1
 STEPS, STEPS_PER_PHOTO = 60, 10
 PIXELS_PER_GAUSSIAN = 4  # In the pictures that the bake is fitted to, for each Gaussian that one photo gave
-UNSEEN, REDUNDANT = 0.02, 0.12  # A Gaussian goes if it never paints this much of a pixel: before the fit, and midway.
+START_OPACITY = 0.0  # The most that a logit starts at, so that no layer hides the others before the fit has chosen
+START_SHRINK = 0.2  # Of log scale: room for the dilation that other viewers add
+KEPT = (0.6, 0.4)  # The share of the Gaussians, those that paint most, that is left at the start and from midway on
 
 
-def _viewpoints(scene: Scene, rng: np.random.Generator) -> list[Camera]:
-    """The source cameras, then as many again between each and its neighbours, and so on."""
-    sources = scene.cameras or fly_through(scene, 12)
+def supported_views(scene: Scene, count: int, rng: np.random.Generator) -> list[Camera]:
+    """Laps of the source cameras. Every fourth lap takes them as they are; the rest go toward their neighbours."""
+    sources = viewpoints(scene)
     nearest = distances(sources).argsort(axis=1, kind="stable")[:, :4]
     pixels = max(PIXELS_PER_GAUSSIAN * len(scene.gaussians) / len(sources), 1e4)
     cameras = []
-    for step in range(STEPS + STEPS_PER_PHOTO * len(sources)):
+    for step in range(count):
         lap, own = divmod(step, len(sources))
         group = [sources[own], *(sources[other] for other in nearest[own] if other != own)]
         weights = rng.dirichlet([0.8, *[0.4] * (len(group) - 1)]) if lap % 4 else np.eye(len(group))[0]
@@ -39,37 +42,40 @@ def _viewpoints(scene: Scene, rng: np.random.Generator) -> list[Camera]:
     return cameras
 
 
-def _paint(fitter: Fitter, cameras: list[Camera]) -> np.ndarray:
-    """The most that each Gaussian paints in any of these views, in pixels."""
+def _busiest(fitter: Fitter, cameras: list[Camera], count: float) -> np.ndarray:
+    """A mask of the Gaussians that paint most in any one of these views."""
     most = np.zeros_like(fitter.base[:, :1])
     for camera in cameras:
         frame_pass = fitter.render(camera)
-        everywhere = np.ones_like(frame_pass.frame.colour) * np.float32([1, 1, 1, 0])
+        everywhere = np.ones_like(frame_pass.frame.colour) * np.array([1, 1, 1, 0], np.float32)
         painted = fitter.gradient(frame_pass, everywhere)[:, HARMONICS : HARMONICS + 3].max(1, keepdims=True)
         np.maximum(most, painted / SH_CONSTANT, out=most)
-    return fitter.unblock(most)[:, 0]
+    paint = fitter.unblock(most)[:, 0]
+    return paint >= np.quantile(paint, max(1 - count / len(paint), 0))
 
 
-def bake(scene: Scene, progress: Progress) -> Scene:
-    """Fit static Gaussians to the adaptive renders. Where layers overlap, the fit lets one take over the rest."""
-    if scene.mlps is None or not len(scene.gaussians):
-        return scene
-    rng = np.random.default_rng(0)
-    cameras, renderer = _viewpoints(scene, rng), CpuRenderer()
-    survey = cameras[: max(12, 2 * len(scene.cameras))]
+def bake(instance: Instance, progress: Progress) -> Scene:
+    """Fit static Gaussians, in the scene's own frame, to the instance's renders. Overlapping layers merge."""
+    scene, instance, rng = instance.scene, replace(instance, scene_to_world=np.eye(4)), np.random.default_rng(0)
     progress("Baking", 0)
-    raw = np.zeros((len(scene.gaussians), max(COLUMNS_BY_DEGREE[DEGREE], scene.gaussians.raw.shape[1])), np.float32)
-    raw[:, : scene.gaussians.raw.shape[1]] = scene.gaussians.raw
-    raw[:, SCALE:ROTATION] = scene.gaussians.log_scales
+    photos = len(viewpoints(scene))
+    cameras, renderer = supported_views(scene, STEPS + STEPS_PER_PHOTO * photos, rng), CpuRenderer()
+    survey = cameras[: max(12, 2 * photos)]
+    raw = settled(instance, None)
+    raw = np.pad(raw, ((0, 0), (0, max(COLUMNS_BY_DEGREE[DEGREE] - raw.shape[1], 0))))
+    shown = raw[:, OPACITY] > -20
+    if not shown.any():
+        return replace(scene, gaussians=Gaussians(raw[shown]), mlps=None)
     raw[:, OPACITY] = np.minimum(raw[:, OPACITY], START_OPACITY)
-    fitter = Fitter(replace(scene, gaussians=Gaussians(raw[_paint(Fitter(scene), survey) > UNSEEN]), mlps=None))
+    raw[:, SCALE:ROTATION] -= START_SHRINK * instance.antialiased
+
+    def fitter_for(kept: np.ndarray) -> Fitter:
+        return Fitter(Instance(replace(scene, gaussians=Gaussians(kept), mlps=None)))
+
+    fitter = fitter_for(raw[shown & _busiest(Fitter(instance), survey, KEPT[0] * shown.sum())])
     for step, number in enumerate(track(rng.permutation(len(cameras)).tolist(), "Baking", progress)):
         if step == len(cameras) // 2:
-            kept = fitter.result().gaussians.raw[_paint(fitter, survey) > REDUNDANT]
-            fitter = Fitter(replace(scene, gaussians=Gaussians(kept), mlps=None))
-        target = renderer.render(FrameRequest(cameras[number], [Instance(scene)])).colour
+            fitter = fitter_for(fitter.result().gaussians.raw[_busiest(fitter, survey, KEPT[1] * shown.sum())])
+        target = renderer.render(FrameRequest(cameras[number], [instance])).colour
         fitter.step(fitter.render(cameras[number]), target, RATES, 1 - 0.9 * step / len(cameras))
     return fitter.result()
-
-
-START_OPACITY = 0.0

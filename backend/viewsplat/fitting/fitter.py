@@ -7,7 +7,7 @@ import numpy as np
 
 from ..kernels.threads import spread
 from ..render.cpu.frame_pass import Batch, FramePass
-from ..render.cpu.project import to_blocks
+from ..render.cpu.project import from_blocks, to_blocks
 from ..render.request import FrameRequest, Instance
 from ..render.tables import mlp_table
 from ..render.view import make_view
@@ -30,25 +30,26 @@ class Rates(NamedTuple):
     floor: float
 
     def by_column(self, columns: int) -> tuple[np.ndarray, np.ndarray]:
+        rates = np.array([*self[:4], self.colour / SH_CONSTANT, self.colour], np.float32)
+        floors = self.floor * np.array([1, 0.3, 1, 1, 1, 1], np.float32)
         counts = (3, 1, 3, 4, 3, columns - HARMONICS - 3)
-        rates = np.repeat([*self[:4], self.colour / SH_CONSTANT, self.colour], counts)
-        return rates.astype(np.float32), np.repeat(self.floor * np.array([1, 0.3, 1, 1, 1, 1]), counts).astype(
-            np.float32
-        )
+        return rates.repeat(counts), floors.repeat(counts)
 
 
 class Fitter:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, instance: Instance) -> None:
+        self._instance, self._scene = instance, (scene := instance.scene)
         self._wiring, weights = mlp_table(scene)
         self.base, self.weights = to_blocks(scene.gaussians.raw), to_blocks(weights)
         self._sizes = to_blocks(np.exp(np.median(scene.gaussians.log_scales, axis=1, keepdims=True)))
         self._state = empty_state(self.base)
 
-    def render(self, camera: Camera, adaptation: float = 1.0) -> FramePass:
-        instance = Instance(self._scene, adaptation=adaptation)
-        request = FrameRequest(camera, [instance])
-        view = make_view(request, instance, self._wiring)
+    def render(self, camera: Camera, adapted_to: np.ndarray | None = None) -> FramePass:
+        """With `adapted_to`, the View MLPs take that point for the camera's centre."""
+        request = FrameRequest(camera, [self._instance])
+        view = make_view(request, self._instance, self._wiring)
+        if adapted_to is not None:
+            view = view._replace(mlp_eye=tuple(adapted_to.astype(np.float32)))
         return FramePass(request, [Batch(view, self._wiring.links, self.base, self.weights)])
 
     def gradient(self, frame_pass: FramePass, for_colour: np.ndarray) -> np.ndarray:
@@ -61,7 +62,7 @@ class Fitter:
         spread(adam_step, self.base, gradient, self._state, self._sizes, steps * np.float32(pace), floors)
 
     def unblock(self, blocks: np.ndarray) -> np.ndarray:
-        return blocks.swapaxes(1, 2).reshape(-1, blocks.shape[1])[: len(self._scene.gaussians)]
+        return from_blocks(blocks, len(self._scene.gaussians))
 
     def result(self) -> Scene:
         return replace(self._scene, gaussians=replace(self._scene.gaussians, raw=self.unblock(self.base)))

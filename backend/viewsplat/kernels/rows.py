@@ -1,5 +1,6 @@
 """Memory as CPU kernels see it: `rows[i]` is 16 consecutive floats, and `rows[i, lane]` is one of them.
 
+Numba has no float16, so a uint16 array stands for one. Its rows can only be read, whole, as float32.
 Nothing here checks bounds.
 """
 
@@ -20,20 +21,21 @@ class RowsType(types.Type):
     pass
 
 
-rows_type = RowsType("rows")
+rows_type, half_rows_type = RowsType("rows"), RowsType("half_rows")
 _FLOAT_POINTER, _INDEX = ir.FloatType().as_pointer(), ir.IntType(64)
 register_model(RowsType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOAT_POINTER))
 
 
 @intrinsic
 def rows(_: Any, array: Any, offset: Any) -> Any:
-    """A contiguous array of 4-byte items, from its item number `offset` on."""
+    """A contiguous array, from its item number `offset` on."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
         data = context.make_array(array)(context, builder, values[0]).data
-        return builder.gep(builder.bitcast(data, _FLOAT_POINTER), [values[1]])
+        return builder.bitcast(builder.gep(data, [values[1]]), _FLOAT_POINTER)
 
-    return (rows_type(array, types.int64), emit) if array.layout == "C" and array.dtype.bitwidth == 32 else None
+    kind = {32: rows_type, 16: half_rows_type}[array.dtype.bitwidth]
+    return (kind(array, types.int64), emit) if array.layout == "C" else None
 
 
 @intrinsic(prefer_literal=True)
@@ -64,6 +66,15 @@ def _load(_: Any, start: Any, index: Any) -> Any:
 
 
 @intrinsic
+def _load_halves(_: Any, start: Any, row: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        halves = builder.bitcast(values[0], ir.VectorType(ir.HalfType(), LANES).as_pointer())
+        return builder.fpext(builder.load(builder.gep(halves, [values[1]]), align=2), FLOATS)
+
+    return lanes_type(start, types.int64), emit
+
+
+@intrinsic
 def _store(_: Any, start: Any, index: Any, value: Any) -> Any:
     whole_row = isinstance(index, types.Integer)
 
@@ -77,6 +88,8 @@ def _store(_: Any, start: Any, index: Any, value: Any) -> Any:
 
 @overload(operator.getitem, strict=False, jit_options={"forceinline": True})
 def _getitem(start: Any, index: Any) -> Any:
+    if start == half_rows_type:
+        return lambda start, index: _load_halves(start, index)
     return (lambda start, index: _load(start, index)) if start == rows_type else None
 
 

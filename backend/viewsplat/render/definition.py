@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, softplus
@@ -43,13 +44,15 @@ def rotation_matrices(quaternions: Tensor) -> Tensor:
     w, x, y, z = quaternions.unbind(1)
     zero = torch.zeros_like(w)
     cross = torch.stack([zero, -z, y, z, zero, -x, -y, x, zero], dim=1).view(-1, 3, 3)
-    return torch.eye(3) + 2 * w[:, None, None] * cross + 2 * cross @ cross
+    return torch.eye(3, device=w.device) + 2 * w[:, None, None] * cross + 2 * cross @ cross
 
 
 def activate(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
     """The refined Gaussians' means, quaternions, scales, opacities and colours."""
     scene, perspective = instance.scene, not request.camera.orthographic
     eye, mlp_eye = map(raw.new_tensor, eyes(request, instance))
+    crop = raw.new_tensor(np.zeros((4, 4)) if instance.scene_to_crop is None else instance.scene_to_crop)
+    inside = (raw[:, MEAN:OPACITY] @ crop[:3, :3].T + crop[:3, 3]).abs().amax(1) <= 1
     if scene.mlps:
         change = residuals(scene.mlps, weights, mlp_eye - perspective * raw[:, MEAN:OPACITY])
         raw = raw.index_add(1, torch.tensor(scene.mlps.outputs, device=raw.device), instance.adaptation * change)
@@ -57,8 +60,8 @@ def activate(request: FrameRequest, instance: Instance, raw: Tensor, weights: Te
     exponential = scene.gaussians.scale_activation == "exp"
     scales = scales.exp() if exponential else (SOFTPLUS_GAIN * softplus(scales)).clamp(max=SOFTPLUS_LIMIT)
     basis = harmonics(normalize(perspective * means - eye), coefficients.shape[1])
-    colours = (torch.einsum("nk,nkc->nc", basis, coefficients) + 0.5).relu()
-    opacities = raw[:, OPACITY].sigmoid() * instance.opacity
+    colours = (torch.einsum("nk,nkc->nc", basis, coefficients) + 0.5).relu() * instance.gain
+    opacities = raw[:, OPACITY].sigmoid() * instance.opacity * inside
     return means, normalize(raw[:, ROTATION:HARMONICS]), scales * instance.splat_size, opacities, colours
 
 
@@ -76,7 +79,12 @@ def splats(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tens
     slopes = perspective * (centres.clamp(-STRETCH_MARGIN * size, (1 + STRETCH_MARGIN) * size) - centre) / focal
     jacobians = zoom[..., None] * (to_camera[:2, :3] - slopes[..., None] * to_camera[2, :3])
     axes = jacobians @ rotation_matrices(quaternions) * scales[:, None]
-    return centres, axes @ axes.mT + 0.3 * torch.eye(2, dtype=raw.dtype), opacities, colours, points[:, 2]
+    bare = axes @ axes.mT
+    added = (0.3 - instance.antialiased * 2 * bare.det() / (bare[:, 0, 0] + bare[:, 1, 1])).relu()
+    covariances = bare + added[:, None, None] * torch.eye(2, device=raw.device)
+    if instance.antialiased:
+        opacities = opacities * (bare.det().clamp(min=1e-20) / covariances.det()).sqrt()
+    return centres, covariances, opacities, colours, points[:, 2]
 
 
 def render(request: FrameRequest, tensors: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:

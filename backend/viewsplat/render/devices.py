@@ -39,16 +39,26 @@ def compare_with_cpu(renderer: Renderer) -> None:
         raise ViewSplatError("its test frame differs from the CPU's")
 
 
+def _checked_cuda() -> Renderer | str:
+    """The renderer, or why there is none."""
+    try:
+        renderer = _start_cuda()
+        compare_with_cpu(renderer)
+    except Exception as error:  # noqa: BLE001 - drivers and compilers raise many types; all mean "use the CPU"
+        return str(error)
+    return renderer
+
+
+def cuda_problem() -> str:
+    return str(_checked_cuda()) if _has_nvidia_driver() else "there is no NVIDIA driver"
+
+
 def create_renderer(device: Device = "auto") -> Renderer:
     """A renderer on `device`. If CUDA fails its start-up check, this logs a warning and gives the CPU's."""
     if device not in get_args(Device):
         raise ViewSplatError(f"The device must be one of {', '.join(get_args(Device))}, not {device!r}.")
     if device == "cuda" or (device == "auto" and _has_nvidia_driver()):
-        try:
-            renderer = _start_cuda()
-            compare_with_cpu(renderer)
-        except Exception as error:  # noqa: BLE001 - drivers and compilers raise many types; all mean "use the CPU"
-            _log.warning("CUDA is not usable (%s). Rendering on the CPU instead.", error)
-        else:
-            return renderer
+        if not isinstance(outcome := _checked_cuda(), str):
+            return outcome
+        _log.warning("CUDA is not usable (%s). Rendering on the CPU instead.", outcome)
     return CpuRenderer()

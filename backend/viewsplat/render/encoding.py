@@ -1,6 +1,7 @@
 """Convert a blended frame, once, to what its consumer wants."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def _srgb_to_linear(value: Real) -> Real:
 
 
 @kernel
-def _encode(task: int, tasks: int, colour: np.ndarray, linear: bool, out: np.ndarray) -> None:
+def _encode(task: int, tasks: int, colour: np.ndarray, linear: bool, backdrop: np.ndarray, out: np.ndarray) -> None:
     planes = stack_rows(4)
     for y in range(task * len(colour) // tasks, (task + 1) * len(colour) // tasks):
         for x in range(0, colour.shape[1], LANES):
@@ -37,6 +38,9 @@ def _encode(task: int, tasks: int, colour: np.ndarray, linear: bool, out: np.nda
             if linear:
                 for channel in range(3):
                     planes[channel] = _srgb_to_linear(planes[channel]) * planes[3]
+                clear = 1 - planes[3]
+                for channel in range(4):
+                    planes[channel] += clear * backdrop[channel]
             else:
                 for channel in range(4):
                     planes[channel] = min(planes[channel], 1) * 255 + 0.5
@@ -48,11 +52,11 @@ def _encode(task: int, tasks: int, colour: np.ndarray, linear: bool, out: np.nda
 def to_srgb8(frame: Frame, out: np.ndarray | None = None) -> np.ndarray:
     """8-bit sRGB with straight alpha, as in a PNG."""
     out = np.empty(frame.colour.shape, np.uint8) if out is None else out
-    spread(_encode, frame.colour, False, out)
+    spread(_encode, frame.colour, False, np.zeros(4, np.float32), out)
     return out
 
 
-def to_linear(frame: Frame, out: np.ndarray) -> np.ndarray:
-    """Premultiplied scene-linear float32, as in Blender."""
-    spread(_encode, frame.colour, True, out)
+def to_linear(frame: Frame, out: np.ndarray, backdrop: Sequence[float] = (0, 0, 0, 0)) -> np.ndarray:
+    """Premultiplied scene-linear float32, as in Blender, over a colour of that kind."""
+    spread(_encode, frame.colour, True, np.array(backdrop, np.float32), out)
     return out

@@ -11,6 +11,8 @@ from ..errors import ViewSplatError
 from ..scene.camera import Camera
 from ..scene.scene import Scene
 
+GAMMA = 2.2  # The power that comes closest to sRGB's curve
+
 
 @dataclass(frozen=True, eq=False)
 class Instance:
@@ -21,6 +23,18 @@ class Instance:
     adaptation: float = 1.0  # Multiplies the residuals: 0 gives the static picture.
     opacity: float = 1.0
     splat_size: float = 1.0
+    exposure: float = 0.0  # In stops
+    antialias: bool = False  # Use the anti-aliasing filter even if the scene was fitted without it.
+    scene_to_crop: np.ndarray | None = None  # Shows only the base means that this takes to within ±1 on every axis.
+
+    @property
+    def gain(self) -> float:
+        """What the exposure multiplies sRGB values by."""
+        return 2 ** (self.exposure / GAMMA)
+
+    @property
+    def antialiased(self) -> bool:
+        return self.antialias or self.scene.gaussians.antialiased
 
 
 @dataclass(frozen=True, eq=False)

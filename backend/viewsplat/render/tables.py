@@ -45,8 +45,8 @@ def mlp_table(scene: Scene) -> tuple[Wiring, np.ndarray]:
     """The wiring, and the (Gaussians, columns) table that it reads."""
     mlps = scene.mlps
     if mlps is None:
-        return STATIC, np.empty((len(scene.gaussians), 0), np.float32)
-    live = mlps.layers.any(axis=(0, 2))
+        return STATIC, np.empty((len(scene.gaussians), 0), np.float16)
+    live = np.asarray(mlps.layers.any(axis=(0, 2)))
     if len(mlps.layers) == 1 and np.count_nonzero(mlps.layers) <= _SPARSE * live.sum():
         return wire(mlps.hidden, mlps.outputs, mlps.layers[0]), mlps.codes
     selection = np.eye(len(live), len(live) + 1)[:, np.append(live, True)]

@@ -40,6 +40,10 @@ class View(NamedTuple):
     adaptation: float32
     opacity: float32
     splat_size: float32
+    gain: float32
+    crop: tuple[Vector, Vector, Vector, Vector]  # The columns of `scene_to_crop`
+    cropped: bool
+    antialiased: bool
     softplus: bool
     columns: int
     hidden: int
@@ -64,6 +68,7 @@ def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View
     camera, gaussians = request.camera, instance.scene.gaussians
     scene_to_camera = (camera.world_to_camera @ instance.scene_to_world)[:3]
     eye, mlp_eye = eyes(request, instance)
+    crop = np.eye(4) if instance.scene_to_crop is None else instance.scene_to_crop
     edges = np.array([-STRETCH_MARGIN, 1 + STRETCH_MARGIN])
 
     def floats(values: np.ndarray) -> tuple:
@@ -90,6 +95,10 @@ def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View
         adaptation=float32(instance.adaptation),
         opacity=float32(instance.opacity),
         splat_size=float32(instance.splat_size),
+        gain=float32(instance.gain),
+        crop=tuple(map(floats, crop[:3].T)),
+        cropped=instance.scene_to_crop is not None,
+        antialiased=instance.antialiased,
         softplus=gaussians.scale_activation == "softplus",
         columns=gaussians.raw.shape[1],
         hidden=wiring.hidden,

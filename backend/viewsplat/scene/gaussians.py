@@ -26,6 +26,7 @@ class Gaussians:
 
     raw: np.ndarray
     scale_activation: ScaleActivation = "exp"
+    antialiased: bool = False  # They were fitted under the anti-aliasing filter, not the fixed dilation of 3DGS.
 
     def __post_init__(self) -> None:
         if self.raw.ndim != 2 or self.raw.shape[1] not in COLUMNS_BY_DEGREE or self.raw.dtype != np.float32:

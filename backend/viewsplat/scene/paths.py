@@ -1,35 +1,34 @@
-"""Cameras that the photos support: between the source cameras, or around a scene that has none."""
+"""Camera paths that the photos support. Blender turns a `Route` into a curve; `follow` samples it directly."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from ..presets import PathKind
 from .camera import Camera, nearest_rotation
 from .scene import Scene
+from .viewpoints import distances, looking_at, subject_of, targets_of, viewpoints
 
 VIDEO_PIXELS = 1920 * 1080
-_SWAY = 0.5  # How much of the hand-held wobble from one photo to the next a fly-through keeps
+ZOOM = 1.12  # A path's lens is a little longer than the photos', which keeps their ragged borders out of the frame.
+_WOBBLE = 0.5  # How much of the hand-held wobble from one photo to the next a fly-through keeps
+_WIDEST_GAP = np.radians(60)  # Photos with a wider gap between them do not go all the way round.
+_CENTRED = np.cos(np.radians(12))  # Cameras that all look this nearly at the subject share it as their pivot.
 
 
-def between(cameras: Sequence[Camera], weights: Sequence[float]) -> Camera:
-    """The first camera's lens, at a weighted mean of the poses."""
-    return _posed(cameras[0], np.tensordot(weights, [camera.camera_to_world for camera in cameras], 1))
+class Route(NamedTuple):
+    """In the scene's frame. A loop goes round a closed route at one speed, or there and back on an open one."""
+
+    points: np.ndarray  # (stops, 3)
+    targets: np.ndarray  # (stops, 3): what the camera looks at from each
+    closed: bool
+    lens: Camera
 
 
-def _posed(camera: Camera, rough_pose: np.ndarray) -> Camera:
-    pose = np.eye(4)
-    pose[:3] = np.column_stack([nearest_rotation(rough_pose[:3, :3]), rough_pose[:3, 3]])
-    return replace(camera, camera_to_world=pose)
-
-
-def distances(cameras: Sequence[Camera]) -> np.ndarray:
-    centres = np.array([camera.centre for camera in cameras])
-    return np.linalg.norm(centres[:, None] - centres, axis=2)
-
-
-def _walking_order(cameras: Sequence[Camera]) -> list[Camera]:
+def _walking_order(cameras: Sequence[Camera]) -> list[int]:
     """The shortest of the walks that always go to the nearest unvisited camera."""
     table = distances(cameras)
 
@@ -40,40 +39,75 @@ def _walking_order(cameras: Sequence[Camera]) -> list[Camera]:
             left.remove(order[-1])
         return order
 
-    return [cameras[i] for i in min(map(walk, range(len(cameras))), key=lambda o: table[o[:-1], o[1:]].sum())]
+    return min(map(walk, range(len(cameras))), key=lambda order: table[order[:-1], order[1:]].sum())
 
 
-def _through(cameras: Sequence[Camera], phases: np.ndarray) -> list[Camera]:
-    """There and back, easing at both ends, so that the clip loops."""
-    ordered = _walking_order(cameras)
-    ordered = [camera for camera in ordered if (camera.width > camera.height) == (ordered[0].width > ordered[0].height)]
-    poses = np.array([camera.camera_to_world for camera in ordered * (2 if len(ordered) == 1 else 1)])
-    poses[1:-1] = _SWAY * poses[1:-1] + (1 - _SWAY) * (poses[:-2] + poses[2:]) / 2
-    along = np.append(0, (np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1) + 1e-6).cumsum())
-    lens = ordered[0]
+def _smoothed(points: np.ndarray) -> np.ndarray:
+    middle = _WOBBLE * points[1:-1] + (1 - _WOBBLE) * (points[:-2] + points[2:]) / 2
+    return np.vstack([points[0], middle, points[-1]])
+
+
+def _azimuths(offsets: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Angles that run on without a jump from one side of the widest gap, and whether they go all the way round."""
+    angles = np.arctan2(offsets[:, 1], offsets[:, 0])
+    ordered = np.sort(angles)
+    gaps = np.diff(ordered, prepend=ordered[-1] - 2 * np.pi)
+    first = ordered[gaps.argmax()]
+    return first + (angles - first) % (2 * np.pi), bool(gaps.max() < _WIDEST_GAP)
+
+
+def _orbit(offsets: np.ndarray) -> np.ndarray:
+    """A smooth arc whose radius and height follow the cameras'. Offsets are from the pivot, with z up."""
+    angles, closed = _azimuths(offsets)
+    span = 2 * np.pi if closed else np.ptp(angles)
+    stops = angles.min() + np.linspace(0, span, 5 + int(2 * span), endpoint=not closed)
+    weights = np.exp((np.cos(stops[:, None] - angles) - 1) / (0.15 * span + 1e-3) ** 2) + 1e-12
+    radius, height = (weights @ np.column_stack([np.hypot(*offsets.T[:2]), offsets[:, 2]])).T / weights.sum(1)
+    return np.column_stack([radius * np.cos(stops), radius * np.sin(stops), height])
+
+
+def _sway(offsets: np.ndarray) -> np.ndarray:
+    """A small ellipse among the few cameras in the middle of the set."""
+    table = np.linalg.norm(offsets[:, None] - offsets, axis=2)
+    group = offsets[table[table.sum(1).argmin()].argsort(stable=True)[:3]]
+    middle = group.mean(0)
+    right, down, _ = looking_at(middle, np.zeros(3), np.array([0, 0, 1.0]))[:3, :3].T
+    wide, tall = (0.4 * np.ptp(group @ axis) for axis in (right, down))
+    phases = np.arange(8)[:, None] * np.pi / 4
+    return middle + max(wide, tall / 4) * np.cos(phases) * right + max(tall / 2, wide / 6) * np.sin(phases) * down
+
+
+def plan(scene: Scene, kind: PathKind, pivot: np.ndarray | None = None) -> Route:
+    """The pivot is the subject unless one is given."""
+    cameras, to_upright = viewpoints(scene), nearest_rotation(scene.scene_to_upright[:3, :3])
+    cameras = [cameras[i] for i in _walking_order(cameras)] * (2 if len(cameras) == 1 else 1)
+    centres, subject = np.array([camera.centre for camera in cameras]), subject_of(scene, cameras)
+    target = subject if pivot is None else pivot
+    offsets = (centres - target) @ to_upright.T
+    closed = _azimuths(offsets)[1]
+    if kind == "fly-through":
+        points = _smoothed(centres)
+        closed &= bool(np.linalg.norm(centres[0] - centres[-1]) < 1.5 * distances(cameras).diagonal(1).max())
+    else:
+        points, closed = (_orbit if kind == "orbit" else _sway)(offsets) @ to_upright + target, closed or kind == "sway"
+    targets = np.tile(target, (len(points), 1))
+    aims = [camera.camera_to_world[:3, 2] @ (subject - camera.centre) for camera in cameras]
+    if kind == "fly-through" and pivot is None and (aims < _CENTRED * np.linalg.norm(offsets, axis=1)).any():
+        targets = _smoothed(targets_of(scene, cameras))
+    lens = cameras[0]
     half = min(1.0, (VIDEO_PIXELS / (lens.width * lens.height)) ** 0.5) / 2
     lens = lens.resized(2 * max(1, round(lens.width * half)), 2 * max(1, round(lens.height * half)))
-    spline = CubicSpline(along, poses, bc_type="natural")
-    return [_posed(lens, pose) for pose in spline(along[-1] * (1 - np.cos(phases)) / 2)]
+    return Route(points, targets, closed, replace(lens, fx=lens.fx * ZOOM, fy=lens.fy * ZOOM))
 
 
-def _around(scene: Scene, phases: np.ndarray) -> list[Camera]:
-    means = scene.gaussians.sample_means(10_000)
-    means = means if len(means) else np.zeros((1, 3))
-    middle = np.median(means, axis=0)
-    radius = 3 * np.percentile(np.linalg.norm(means - middle, axis=1), 90) or 1.0
-    east, north, up = nearest_rotation(scene.scene_to_upright[:3, :3])
-    cameras = []
-    for phase in phases:
-        right = np.cos(phase) * east + np.sin(phase) * north
-        forward = 0.96 * np.cross(up, right) - 0.28 * up
-        pose = np.column_stack([right, np.cross(forward, right), forward, middle - radius * forward])
-        cameras.append(_posed(Camera(1280, 720, 900, 900, 640, 360), pose))
-    return cameras
-
-
-def fly_through(scene: Scene, frames: int) -> list[Camera]:
-    """A loop along the source cameras, or an orbit if there are none."""
-    phases = np.arange(frames) / frames * 2 * np.pi
-    cameras = _through(scene.cameras, phases) if scene.cameras else _around(scene, phases)
-    return [replace(camera, name=f"{number:04}.png") for number, camera in enumerate(cameras)]
+def follow(scene: Scene, route: Route, frames: int) -> list[Camera]:
+    """One seamless loop."""
+    stops, times = np.hstack([route.points, route.targets]), np.arange(frames) / frames
+    stops = np.vstack([stops, stops[: int(route.closed)]])
+    along = np.append(0, (np.linalg.norm(np.diff(stops[:, :3], axis=0), axis=1) + 1e-6).cumsum())
+    spline = CubicSpline(along / along[-1], stops, bc_type="periodic" if route.closed else "natural")
+    up = nearest_rotation(scene.scene_to_upright[:3, :3])[2]
+    return [
+        replace(route.lens, camera_to_world=looking_at(stop[:3], stop[3:], up), name=f"{number:04}.png")
+        for number, stop in enumerate(spline(times if route.closed else (1 - np.cos(2 * np.pi * times)) / 2))
+    ]

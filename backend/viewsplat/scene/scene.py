@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import ViewSplatError
+from ..presets import TO_Z_UP
 from .camera import Camera
 from .gaussians import Gaussians
 from .view_mlps import ViewMlps
 
-Y_DOWN_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+Y_DOWN_TO_Z_UP = np.array(TO_Z_UP["y-down"], float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Dense depth for every photo: PatchMatch from coarse to fine, then a check of the photos against each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..kernels.threads import spread
-from ..progress import Progress, track
+from ..progress import Progress
 from ..scene.camera import Camera
 from .neighbours import stereo_partners
 from .patchmatch import MARGIN, Settings, Sources, sweep
@@ -21,8 +21,8 @@ PARTNERS = 4
 COARSEST_PIXELS = 2500
 FARTHEST = 20  # Times the usual depth. The sky is put here.
 LUMA = torch.tensor([0.3, 0.55, 0.15])
-CONSISTENCY, SMOOTHNESS, COLOUR, EDGE, NOISE, BEST = 0.15, 0.4, 0.1, 60, 4, 0.4
-SWEEPS = (3, 5, 8)
+TUNING = {"consistency": 0.15, "smoothness": 0.4, "colour": 0.1, "edge": 60, "noise": 4, "best": 0.4}  # See `Settings`.
+SWEEPS = (3, 5, 8)  # At the finest level, the next, and all coarser ones
 
 
 def _padded(maps: Tensor) -> np.ndarray:
@@ -47,7 +47,7 @@ def _first_planes(shot: Shot, camera: Camera) -> Tensor:
 
 
 def _table(maps: Sequence[np.ndarray], dtype: type) -> np.ndarray:
-    table = np.zeros((len(maps), max(m.nbytes for m in maps) // 4), dtype)
+    table: np.ndarray = np.zeros((len(maps), max(m.nbytes for m in maps) // 4), dtype)
     for row, values in zip(table, maps, strict=True):
         row[: values.nbytes // 4] = values.reshape(-1).view(dtype)
     return table
@@ -68,7 +68,12 @@ def depth_range(shot: Shot) -> tuple[float, float]:
 
 
 def _match_level(
-    shots: Sequence[Shot], sheets: list[Sheet], partners: list[list[int]], sweeps: int, rng: np.random.Generator
+    shots: Sequence[Shot],
+    sheets: list[Sheet],
+    partners: list[list[int]],
+    sweeps: int,
+    rng: np.random.Generator,
+    tick: Callable[[], None],
 ) -> list[Sheet]:
     """Improve the planes. In the result, `trust` says how well each pixel matches its best source."""
     images = [torch.cat([s.colour, torch.einsum("c,cyx->yx", LUMA, s.colour)[None]]) * 255 for s in sheets]
@@ -81,9 +86,9 @@ def _match_level(
     for done in range(sweeps):
         for own, (shot, sheet, others) in enumerate(zip(shots, sheets, partners, strict=True)):
             warps, limits = _warps(sheet.camera, [sheets[other].camera for other in others])
-            consistency = CONSISTENCY * (done >= sweeps // 2)  # Each photo first forms its own opinion.
-            tuning = np.median(limits[:, 2]), consistency, SMOOTHNESS, COLOUR, EDGE, NOISE, BEST
-            settings = Settings(*map(float32, (*depth_range(shot), *tuning)))
+            tuning = TUNING | ({"consistency": 0} if done < sweeps // 2 else {})  # Each first forms its own opinion.
+            ranges = map(float32, (*depth_range(shot), np.median(limits[:, 2])))
+            settings = Settings(*ranges, **{name: float32(value) for name, value in tuning.items()})
             sources = Sources(warps, limits, np.array(others), quads, colours, nearness)
             image, dice = _padded(images[own]), rng.uniform(-1, 1, 1 << 15).astype(float32)
             out = np.empty_like(image)
@@ -91,6 +96,7 @@ def _match_level(
             result = torch.from_numpy(out)[:, MARGIN:-MARGIN, MARGIN:-MARGIN].contiguous()
             sheets[own] = replace(sheet, planes=result[:3], trust=1 - result[3])
             nearness[own, : result[0].numel()] = result[0].flatten().numpy()
+            tick()
     return sheets
 
 
@@ -101,12 +107,19 @@ def match_depth(shots: Sequence[Shot], pixels: float, seed: int, progress: Progr
     pixels = min(pixels, max(shot.image.width * shot.image.height for shot in shots))
     coarsest = max(0, round(np.log(pixels / COARSEST_PIXELS) / np.log(4)))
     sheets: list[Sheet] = []
-    for level in track(range(coarsest, -1, -1), "Measuring depth", progress):
+    sweeps = {level: SWEEPS[min(level, len(SWEEPS) - 1)] for level in range(coarsest, -1, -1)}
+    work = np.repeat([0.25**level for level in sweeps], [count * len(shots) for count in sweeps.values()]).cumsum()
+    fractions = iter((work / work[-1]).tolist())
+
+    def tick() -> None:
+        progress("Measuring depth", next(fractions))
+
+    for level, count in sweeps.items():
         views = [shot.at(pixels / 4**level) for shot in shots]
         if sheets:
             planes = [rescale_planes(sheet.planes, camera) for sheet, (camera, _) in zip(sheets, views, strict=True)]
         else:
             planes = [_first_planes(shot, camera) for shot, (camera, _) in zip(shots, views, strict=True)]
         sheets = [Sheet(*view, start, torch.zeros_like(start[0])) for view, start in zip(views, planes, strict=True)]
-        sheets = _match_level(shots, sheets, partners, SWEEPS[min(level, len(SWEEPS) - 1)], rng)
+        sheets = _match_level(shots, sheets, partners, count, rng, tick)
     return sheets

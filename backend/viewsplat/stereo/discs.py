@@ -10,8 +10,7 @@ from ..scene.gaussians import SH_CONSTANT
 from .cells import Cells
 from .sheets import unproject
 
-SPREAD = 0.62  # A disc's standard deviation over its cell's side, with the renderer's own dilation
-SMALLEST_SPREAD = 0.36
+SPREAD = 0.62  # A disc's standard deviation over its cell's side
 THICKNESS, LONGEST_STRETCH = 0.35, 4.0
 OPACITY_LOGIT = 2.0
 SETBACK = 1.0  # A large disc sits this many of its sides back, so that its small neighbours draw over it.
@@ -61,7 +60,7 @@ def make_discs(camera: Camera, cells: Cells) -> Discs:
     across = unit(torch.cross(towards, tilt, dim=0))
     rotation = _quaternions(across, torch.cross(normal, across, dim=0), normal)
 
-    spread = ((SPREAD * cells.size) ** 2 - 0.3).clamp(min=SMALLEST_SPREAD**2).sqrt() * pixel
+    spread = SPREAD * cells.size * pixel
     scales = torch.stack([spread, spread / facing, spread * THICKNESS])
     means = centre + offset - towards * SETBACK * (cells.size - 1) * pixel * facing
     opacity, harmonics = torch.full_like(scales[:1], OPACITY_LOGIT), (cells.colour - 0.5) / SH_CONSTANT

@@ -54,7 +54,7 @@ def last_layer() -> np.ndarray:
 
 def assemble(raw: np.ndarray, codes: np.ndarray, cameras: Sequence[Camera]) -> Scene:
     mlps = ViewMlps(codes, last_layer()[None], (0,), HIDDEN, OUTPUTS, USUAL_DISTANCE)
-    return Scene(Gaussians(raw), mlps, tuple(cameras))
+    return Scene(Gaussians(raw, antialiased=True), mlps, tuple(cameras))
 
 
 def to_half(codes: Tensor, towards: Tensor) -> Tensor:

@@ -17,12 +17,10 @@ from ..render.maths.vectors import Vector, dot, plus, read, write
 
 MARGIN = 32  # Maps are padded by this much on every side, which covers the window, the jumps and a partial block.
 FARTHEST_JUMP = 16
-WINDOW = np.array(
-    [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
-    + [(3, 0), (-3, 0), (0, 3), (0, -3), (2, 2), (-2, 2), (2, -2), (-2, -2)]
-)
+_CROSS, _CORNERS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]), np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
+WINDOW = np.vstack([(0, 0), _CROSS, _CORNERS, 3 * _CROSS, 2 * _CORNERS])
 SAMPLES = len(WINDOW)
-AROUND = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (3, 0), (-3, 0), (0, 3), (0, -3)])
+AROUND = np.vstack([_CROSS, 3 * _CROSS])
 NEIGHBOURS = len(AROUND)
 _NEIGHBOUR_ROWS = 4 * NEIGHBOURS
 JUMPS, CANDIDATES = 6, 10
@@ -72,7 +70,7 @@ def _column(warps: np.ndarray, source: int, column: int) -> Vector:
 
 
 @shared
-def _prepare_window(image: np.ndarray, x: int, y: int, edge: float, weights: Rows, centred: Rows) -> tuple[Real, Real]:
+def _prepare_window(image: np.ndarray, x: int, y: int, edge: Real, weights: Rows, centred: Rows) -> tuple[Real, Real]:
     """Weigh the window's pixels by their likeness to its centre. Returns their mean grey and its variance."""
     centre, weight_sum, mean, variance = _three(image, x, y), lanes(0), lanes(0), lanes(0)
     for k in range(SAMPLES):
@@ -90,7 +88,7 @@ def _prepare_window(image: np.ndarray, x: int, y: int, edge: float, weights: Row
 
 @shared
 def _compare(
-    settings: Settings, sources: Sources, source: int, xs: Real, y: float, plane: Vector, window: tuple
+    settings: Settings, sources: Sources, source: int, xs: Real, y: Real, plane: Vector, window: tuple
 ) -> tuple[Real, Real]:
     """One source's cost for a plane: from its picture alone, and with its depth as well."""
     weights, centred, own_mean, own_variance, own_colour = window

@@ -10,7 +10,7 @@ import torch
 
 from ..errors import ViewSplatError
 from ..files.photos import Photo, find_photos, read_photo
-from ..presets import PRESETS, Preset, Quality
+from ..presets import PRESETS, VIDEO_SUFFIXES, Preset, Quality
 from ..progress import Progress, silent, track
 from ..scene.gaussians import OPACITY
 from ..scene.scene import Scene
@@ -33,10 +33,26 @@ def find_preset(quality: Quality) -> Preset:
     return PRESETS[quality]
 
 
+def stage_shares(preset: Preset) -> dict[str, float]:
+    """About how long each stage takes, in the order that they run."""
+    placing = {"Reading photos": 1, "Finding features": 5, "Matching photos": 2, "Placing cameras": 4}
+    return placing | {"Measuring depth": 12, "Making Gaussians": 11, "Refining": 1.2 * preset.passes}
+
+
 def read_photos(sources: Iterable[str | PathLike[str]], preset: Preset, progress: Progress) -> list[Photo]:
-    paths = find_photos(sources)
-    pixels = min(preset.colour_pixels, max(preset.feature_pixels, _FINEST * preset.budget(len(paths))))
-    return [read_photo(name, paths[name], pixels) for name in track(list(paths), "Reading photos", progress)]
+    def pixels_for(count: int) -> float:
+        return min(preset.colour_pixels, max(preset.feature_pixels, _FINEST * preset.budget(count)))
+
+    given = [Path(source) for source in sources]
+    if videos := [path for path in given if path.suffix.lower() in VIDEO_SUFFIXES]:
+        if len(given) > 1:
+            raise ViewSplatError(f"Give {videos[0].name} alone: a scene is made from photos or from one video.")
+        from ..files.video import read_video
+
+        return read_video(videos[0], pixels_for, progress)
+    paths = find_photos(given)
+    names = track(list(paths), "Reading photos", progress)
+    return [read_photo(name, paths[name], pixels_for(len(paths))) for name in names]
 
 
 def place(photos: Sequence[Photo], preset: Preset, seed: int, progress: Progress) -> list[Shot]:
@@ -84,8 +100,9 @@ def reconstruct(
     device: str = "cpu",
     progress: Progress = silent,
 ) -> Scene:
-    """Make a scene from photo files or folders of them. Photos that cannot be placed are logged and left out.
+    """Make a scene from photo files, folders of them, or a video.
 
+    Photos that cannot be placed are logged and left out.
     `head` is a file from `viewsplat train`, to use in place of the shipped weights. It runs on the torch `device`.
     """
     preset, view_head = find_preset(quality), ViewHead.load(Path(head or SHIPPED_WEIGHTS)).to(device)

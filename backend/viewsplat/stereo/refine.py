@@ -6,6 +6,7 @@ import numpy as np
 
 from ..fitting.fitter import Fitter, Rates
 from ..progress import Progress, track
+from ..render.request import Instance
 from ..scene.scene import Scene
 from .poses import Shot
 
@@ -13,7 +14,7 @@ RATES = Rates(mean=0.15, opacity=0.2, scale=0.06, rotation=0.03, colour=0.02, fl
 
 
 def refine(scene: Scene, shots: Sequence[Shot], passes: int, seed: int, progress: Progress) -> Scene:
-    fitter, rng = Fitter(scene), np.random.default_rng(seed)
+    fitter, rng = Fitter(Instance(scene)), np.random.default_rng(seed)
     order = [number for _ in range(passes) for number in rng.permutation(len(shots))]
     for step, number in enumerate(track(order, "Refining", progress)):
         shot = shots[number]

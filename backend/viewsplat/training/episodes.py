@@ -13,8 +13,9 @@ from torch import Tensor
 
 from ..errors import ViewSplatError
 from ..files.atomic import replacing
-from ..files.photos import SUFFIXES, find_photos, read_photo
+from ..files.photos import find_photos, read_photo
 from ..files.transforms import from_frame, to_frame
+from ..presets import PHOTO_SUFFIXES
 from ..progress import silent
 from ..scene.camera import Camera
 from ..stereo.depth import match_depth
@@ -27,6 +28,8 @@ from ..stereo.sheets import Sheet
 GAPS = (2, 3, 4)  # Every second, third or fourth photo of a set is an input.
 PIXELS = 120_000
 INPUT_COUNTS = (2, 3, 4, 5, 6, 6)
+LONG_SET, MOST_INPUTS = 20, 15  # A long set gives all the inputs that it can: faint layers add up to a haze.
+MOST_GAUSSIANS = 800_000
 _log = logging.getLogger(__name__)
 
 
@@ -42,7 +45,7 @@ def find_sets(folders: Sequence[Path]) -> list[Path]:
         path.parent
         for folder in folders
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in path.relative_to(folder).parts)
+        if path.suffix.lower() in PHOTO_SUFFIXES and not any(part[0] == "." for part in path.relative_to(folder).parts)
     }
     if not sets:
         raise ViewSplatError(f"There are no photos in {', '.join(map(str, folders))}.")
@@ -52,7 +55,7 @@ def find_sets(folders: Sequence[Path]) -> list[Path]:
 def cache_key(folder: Path) -> str:
     """Changes when a photo in the folder does."""
     digest = hashlib.sha256()
-    for path in sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES):
+    for path in sorted(path for path in folder.iterdir() if path.suffix.lower() in PHOTO_SUFFIXES):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -79,7 +82,7 @@ def prepare(folder: Path, cache: Path) -> None:
         shots = []
     rng = np.random.default_rng(int(cache.name, 16))
     for gap in (gap for gap in GAPS if gap < len(shots)):
-        count = min(rng.choice(INPUT_COUNTS), (len(shots) - 1) // gap + 1)
+        count = min(MOST_INPUTS if len(shots) > LONG_SET else rng.choice(INPUT_COUNTS), (len(shots) - 1) // gap + 1)
         first = rng.integers(len(shots) - (count - 1) * gap)
         span = shots[first : first + (count - 1) * gap + 1]
         inputs = among_themselves(span[::gap])
@@ -100,5 +103,5 @@ def load_episode(path: Path, rng: np.random.Generator) -> Episode:
     shots = [_unpack(shot) for shot in saved["inputs"]]
     sheets = [Sheet(*shot.at(np.inf), *depth) for shot, depth in zip(shots, saved["depths"], strict=True)]
     budget = round(PIXELS * rng.choice([0.3, 0.6, 1.1, 1.1]))  # Large sets of photos get a thinner budget each.
-    layer = join(list(make_layers(shots, fill_depth(shots, sheets), PIXELS, budget)))
+    layer = join(list(make_layers(shots, fill_depth(shots, sheets), PIXELS, min(budget, MOST_GAUSSIANS // len(shots)))))
     return Episode(layer, [_unpack(shot).at(np.inf) for shot in saved["targets"]])

@@ -27,8 +27,8 @@ SAVE_EVERY = 100
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 6000
-    batch: int = 3  # Crops for each process in each step
+    steps: int = 4500
+    batch: int = 2  # Crops for each process in each step
     lpips: float = 0.0
     seed: int = 0
 
@@ -42,14 +42,16 @@ class _Pool:
 
     def draw(self, step: int, rng: np.random.Generator) -> Episode:
         oldest = step // STEPS_PER_LOAD
-        self._loaded = {number: episode for number, episode in self._loaded.items() if number >= oldest}
-        number = oldest + int(rng.integers(min(POOL, len(self._paths))))
-        if number not in self._loaded:
-            own = np.random.default_rng([self._recipe.seed, self._rank, number, 1])
-            widest = GAPS[0] + (GAPS[-1] - GAPS[0]) * number * STEPS_PER_LOAD / (WIDENING * self._recipe.steps)
-            allowed = [path for path in self._paths if int(path.stem) <= widest] or self._paths
-            self._loaded[number] = load_episode(allowed[own.integers(len(allowed))], own)
-        return self._loaded[number]
+        numbers = range(oldest, oldest + min(POOL, len(self._paths)))
+        # Every process loads on the same step, so none waits for another.
+        self._loaded = {number: self._loaded.get(number) or self._load(number) for number in numbers}
+        return self._loaded[numbers[rng.integers(len(numbers))]]
+
+    def _load(self, number: int) -> Episode:
+        rng = np.random.default_rng([self._recipe.seed, self._rank, number, 1])
+        widest = GAPS[0] + (GAPS[-1] - GAPS[0]) * number * STEPS_PER_LOAD / (WIDENING * self._recipe.steps)
+        allowed = [path for path in self._paths if int(path.stem) <= widest] or self._paths
+        return load_episode(allowed[int(rng.integers(len(allowed)))], rng)
 
 
 @contextmanager

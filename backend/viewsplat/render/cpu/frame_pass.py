@@ -72,7 +72,8 @@ class FramePass:
             for_splats = np.zeros((visible, LANES), np.float32)
             collect_shares(piece.first_record, self._entries, for_entries, for_splats)
             batch, (for_base, for_weights) = self._part(piece), gradients[piece.batch]
-            for_weights = np.zeros_like(batch.weights[:1]) if for_weights is None else for_weights[piece.blocks]
+            scratch = np.zeros_like(batch.weights[:1], np.float32)
+            for_weights = scratch if for_weights is None else for_weights[piece.blocks]
             records = self._records[piece.first_record :]
             project_blocks_backward(*batch, records, for_splats, for_base[piece.blocks], for_weights)
 

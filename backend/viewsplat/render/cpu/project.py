@@ -16,12 +16,16 @@ SOURCE = SPLAT_ROWS  # A splat's record is one row of 16 floats; this spare one 
 
 def to_blocks(table: np.ndarray) -> np.ndarray:
     """Rearrange (Gaussians, columns) as (blocks, columns, 16). The padding is NaN, which never shows."""
-    whole, rest = divmod(len(table), LANES)
-    blocks = np.empty((whole + (rest > 0), table.shape[1], LANES), np.float32)
+    (whole, rest), halves = divmod(len(table), LANES), table.dtype == np.float16
+    blocks = np.empty((whole + (rest > 0), table.shape[1], LANES), np.float16 if halves else np.float32)
     blocks[:whole] = table[: whole * LANES].reshape(whole, LANES, table.shape[1]).swapaxes(1, 2)
     blocks[whole:] = np.nan
     blocks[whole:, :, :rest] = table[whole * LANES :].T
-    return blocks
+    return blocks.view(np.uint16) if halves else blocks
+
+
+def from_blocks(blocks: np.ndarray, count: int) -> np.ndarray:
+    return blocks.swapaxes(1, 2).reshape(-1, blocks.shape[1])[:count]
 
 
 @shared

@@ -10,8 +10,20 @@ from ..tables import CONSTANT
 from ..view import View
 from .harmonics import C0, DEGREE_0, direction_gradient, shade
 from .layout import ALPHA, BASIS, COLOUR, DEPTH, HIDDEN, INPUT, SHAPE, U, V
-from .projection import GAIN, LIMIT, activate_rotation, activate_scale, activate_scales, place, sigmoid, unrotate
-from .vectors import TWO, UNIT, ZERO, Vector, cross, dot, plus, product, read, times, write
+from .projection import (
+    GAIN,
+    LIMIT,
+    Spread,
+    activate_rotation,
+    activate_scale,
+    activate_scales,
+    dilate,
+    dimming,
+    place,
+    sigmoid,
+    unrotate,
+)
+from .vectors import HALF, TWO, UNIT, ZERO, Vector, cross, dot, plus, product, read, times, write
 from .view_mlp import EPSILON, towards
 
 
@@ -39,16 +51,32 @@ def _shade_backward(view: View, work: Rows, given: Vector, slopes: Rows) -> None
 
 
 @shared
+def _dilate_backward(spread: Spread, a: Vector, b: Vector, given: Vector, for_log_alpha: Real) -> Vector:
+    """The gradient for the covariance's xx, xy and yy before anti-aliasing, given the one for them after it."""
+    added, trace, determinant = spread.added, spread.bare_trace, spread.bare_determinant
+    for_widened = -HALF * for_log_alpha / spread.determinant
+    for_ratio = -TWO * where(added > ZERO, given[0] + given[2] + for_widened * (trace + TWO * added), ZERO) / trace
+    for_determinant = HALF * for_log_alpha / determinant + for_widened + for_ratio
+    for_trace = for_widened * added - for_ratio * determinant / trace
+    through_trace = given[0] + for_trace, given[1], given[2] + for_trace
+    return plus(through_trace, (dot(b, b), -TWO * dot(a, b), dot(a, a)), for_determinant)
+
+
+@shared
 def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
     """From `given`, the gradient for a splat, to the one for the raw columns of `work`."""
-    opacity = sigmoid(work[OPACITY])
-    slopes[OPACITY] = given[ALPHA] * view.opacity * opacity * (UNIT - opacity)
-
     at, scales = place(view, work), activate_scales(view, work)
     (w, axis), factor = activate_rotation(work)
     own_du, own_dv = unrotate((w, axis), at.du), unrotate((w, axis), at.dv)
     a, b = product(own_du, scales), product(own_dv, scales)
-    for_xx, for_xy, for_yy = read(given, SHAPE)
+    opacity, for_shape = sigmoid(work[OPACITY]), read(given, SHAPE)
+    for_log_alpha = given[ALPHA] * view.opacity * opacity
+    if view.antialiased:
+        spread = dilate(view, a, b)
+        for_log_alpha *= dimming(spread)
+        for_shape = _dilate_backward(spread, a, b, for_shape, for_log_alpha)
+    slopes[OPACITY] = for_log_alpha * (UNIT - opacity)
+    for_xx, for_xy, for_yy = for_shape
     for_a, for_b = plus(times(a, TWO * for_xx), b, for_xy), plus(times(b, TWO * for_yy), a, for_xy)
     for_scales = times(plus(product(for_a, own_du), product(for_b, own_dv), UNIT), view.splat_size)
     x, y, z = read(work, SCALE)
@@ -66,7 +94,7 @@ def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
     for_depth = given[DEPTH] - stretch * (for_x * at.x + for_y * at.y + dot(for_du, at.du) + dot(for_dv, at.dv))
     sideways = plus(times(view.right, for_x * at.nearness), view.down, for_y * at.nearness)
     write(slopes, MEAN, plus(sideways, view.forward, for_depth))
-    _shade_backward(view, work, read(given, COLOUR), slopes)
+    _shade_backward(view, work, times(read(given, COLOUR), view.gain), slopes)
 
 
 @shared

@@ -17,7 +17,7 @@ from .vectors import HALF, TINY, TWO, UNIT, ZERO, Vector, cross, dot, plus, prod
 
 Quaternion: TypeAlias = tuple[Real, Vector]
 
-DILATION = float32(0.3)  # Square pixels that 3DGS adds to every splat.
+DILATION = float32(0.3)  # Square pixels that 3DGS adds to every splat, and the least that anti-aliasing leaves one.
 GAIN, LIMIT = float32(SOFTPLUS_GAIN), float32(SOFTPLUS_LIMIT)
 EXP_RANGE, SERIES_BELOW = float32(40), float32(0.002)
 BRIGHTEST, WIDEST = float32(1e4), float32(1e9)
@@ -34,6 +34,15 @@ class Placement(NamedTuple):
     slope_y: Real
     du: Vector  # Pixels per scene unit
     dv: Vector
+
+
+class Spread(NamedTuple):
+    """The screen covariance is [[a·a, a·b], [a·b, b·b]] with `added` on its diagonal."""
+
+    added: Real
+    bare_trace: Real
+    bare_determinant: Real
+    determinant: Real
 
 
 @shared
@@ -92,6 +101,21 @@ def place(view: View, work: Rows) -> Placement:
 
 
 @shared
+def dilate(view: View, a: Vector, b: Vector) -> Spread:
+    """Anti-aliasing widens only the splats that are too thin for the pixels, and by no more than they lack."""
+    area = cross(a, b)  # Its square is the determinant, without the cancellation.
+    trace, determinant = dot(a, a) + dot(b, b) + TINY, dot(area, area)
+    added = max(DILATION - (TWO if view.antialiased else ZERO) * (determinant / trace), ZERO)
+    return Spread(added, trace, determinant, determinant + added * (trace + added))
+
+
+@shared
+def dimming(spread: Spread) -> Real:
+    """The factor on opacity that lets a widened splat paint as much as before."""
+    return math.sqrt(spread.bare_determinant / spread.determinant)
+
+
+@shared
 def _channel(value: Real) -> Real:
     return where(value > ZERO, min(value, BRIGHTEST), ZERO)
 
@@ -105,10 +129,13 @@ def project(view: View, work: Rows, splat: Rows) -> Truth:
     if not anywhere(visible):
         return visible
 
-    # The screen covariance is [[a·a, a·b], [a·b, b·b]] plus the dilation.
     scales, rotation = activate_scales(view, work), activate_rotation(work)[0]
     a, b = product(unrotate(rotation, at.du), scales), product(unrotate(rotation, at.dv), scales)
-    xx, yy, area = dot(a, a) + DILATION, dot(b, b) + DILATION, cross(a, b)
+    spread = dilate(view, a, b)
+    xx, yy = dot(a, a) + spread.added, dot(b, b) + spread.added
+    if view.antialiased:
+        alpha *= dimming(spread)
+        visible = visible & (alpha > FAINTEST)
     u, v = view.fx * at.x + view.cx, view.fy * at.y + view.cy
     reach = TWO * math.log(max(alpha / FAINTEST, UNIT))
     half_width, half_height = math.sqrt(reach * xx), math.sqrt(reach * yy)
@@ -118,9 +145,8 @@ def project(view: View, work: Rows, splat: Rows) -> Truth:
     if not anywhere(visible):
         return visible
 
-    determinant = dot(area, area) + DILATION * (xx + yy - DILATION)  # xx yy - xy², without the cancellation
-    across = math.sqrt(yy / determinant)
-    red, green, blue = shade(view, work)
+    across = math.sqrt(yy / spread.determinant)
+    red, green, blue = times(shade(view, work), view.gain)
     splat[U], splat[V], splat[ALPHA], splat[DEPTH] = u, v, alpha, at.depth
     splat[LEFT], splat[RIGHT], splat[TOP], splat[BOTTOM] = left, right, top, bottom
     write(splat, SHAPE, (across, -across * dot(a, b) / yy, UNIT / math.sqrt(yy)))

@@ -1,0 +1,34 @@
+"""What a bug report needs to say about the machine. It holds no paths or names."""
+
+import platform
+from importlib.metadata import distributions
+
+import numpy as np
+import torch
+
+from . import __version__
+from .kernels.threads import THREADS
+from .render.devices import create_renderer, cuda_problem
+from .render.encoding import to_linear, to_srgb8
+from .render.probe import PROBE_CAMERA, probe_scene
+from .render.request import FrameRequest, Instance
+
+_LIBRARIES = ("torch", "numba", "numba-cuda", "numpy", "pycolmap", "pillow", "av", "gsply")
+
+
+def examine() -> tuple[str, str]:
+    """The device that frames are rendered on, and the report."""
+    renderer = create_renderer()
+    frame = renderer.render(FrameRequest(PROBE_CAMERA, [Instance(probe_scene())]))
+    drawn = to_srgb8(frame).any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
+    versions = {package.name.lower().replace("_", "-"): package.version for package in distributions()}
+    device = torch.cuda.get_device_name() if renderer.device == "cuda" else f"CPU, {THREADS} threads"
+    lines = [
+        f"ViewSplat {__version__}",
+        f"Python {platform.python_version()} on {platform.platform()}",
+        *(f"{name} {versions.get(name, 'is not installed')}" for name in _LIBRARIES),
+        f"Device: {device}",
+        f"CUDA: {'works' if renderer.device == 'cuda' else cuda_problem()}",
+        f"Test frame: {'drawn' if drawn else 'wrong'}",
+    ]
+    return device, "\n".join(lines)
