@@ -11,13 +11,23 @@ import tempfile
 import time
 import weakref
 from pathlib import Path
+from typing import NamedTuple
+
+import bpy
 
 from ..backend.viewsplat import protocol
+from ..backend.viewsplat.installation import NO_WINDOW
 from ..backend.viewsplat.protocol import Message
 
 
 class BackendError(Exception):
     """A message for the user."""
+
+
+class Launch(NamedTuple):
+    python: str
+    module: str
+    variables: dict[str, str]
 
 
 def _read_available(pipe: int, timeout: float) -> bytes | None:
@@ -39,7 +49,16 @@ def _read_available(pipe: int, timeout: float) -> bytes | None:
     return os.read(pipe, 1 << 20)
 
 
+def _hang_up(process: "subprocess.Popen[bytes]") -> None:
+    assert process.stdin
+    with contextlib.suppress(OSError):
+        process.stdin.close()
+
+
 def _clean_up(process: "subprocess.Popen[bytes]", folder: Path) -> None:
+    _hang_up(process)
+    with contextlib.suppress(subprocess.TimeoutExpired):  # It gets a moment to end its own children.
+        process.wait(0.5)
     process.kill()
     with contextlib.suppress(OSError), process:  # Closes the pipes and reaps the process.
         pass
@@ -47,23 +66,24 @@ def _clean_up(process: "subprocess.Popen[bytes]", folder: Path) -> None:
 
 
 class BackendProcess:
-    def __init__(self, python: str) -> None:
+    def __init__(self, launch: Launch) -> None:
+        python = launch.python
         self.folder = Path(tempfile.mkdtemp(prefix="viewsplat-"))
         self.progress = ("Starting", 0.0)
         self.warnings: list[str] = []
-        self._python, self._decoder, self._ids = python, protocol.Decoder(), itertools.count()
+        self._decoder, self._ids = protocol.Decoder(), itertools.count()
         self._replies: dict[int, Message] = {}
         # Blender's own Python settings would point the backend at the wrong libraries.
         environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
         try:
             with (self.folder / "log").open("wb") as log:
                 self._process = subprocess.Popen(
-                    [python, "-P", "-m", "viewsplat.service"],
+                    [python, "-P", "-m", launch.module],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    env=environment,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                    env=environment | launch.variables | {protocol.SCRATCH_VARIABLE: str(self.folder)},
+                    creationflags=NO_WINDOW,
                 )
         except OSError as error:
             shutil.rmtree(self.folder)
@@ -73,6 +93,15 @@ class BackendProcess:
     @property
     def running(self) -> bool:
         return self._process.poll() is None
+
+    def release(self) -> None:
+        """Stop, without holding the interface while a large process ends."""
+
+        def reap() -> None:
+            self.stop()
+
+        _hang_up(self._process)
+        bpy.app.timers.register(reap, first_interval=2, persistent=True)
 
     def send(self, request: Message) -> int:
         """Returns the number to ask `reply` with."""
@@ -120,4 +149,4 @@ class BackendProcess:
 
     def _fail(self, reason: str) -> BackendError:
         self.stop()
-        return BackendError(f"The ViewSplat backend ({self._python}) {reason}".strip())
+        return BackendError(f"The ViewSplat backend {reason}".strip())

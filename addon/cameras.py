@@ -7,6 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..backend.viewsplat.protocol import CameraMessage, FrameMessage, InstanceMessage
+from .backend_process import BackendError
 
 
 def frame_message(
@@ -36,13 +37,35 @@ def frame_message(
     return FrameMessage(camera=camera, near=near, far=far, instances=instances)
 
 
-def new_camera(name: str, source: CameraMessage) -> Any:
-    """A camera object that sees what a photo did, placed in the scene's own frame."""
+def through_camera(
+    depsgraph: Any, camera: Any, render: Any, size: tuple[int, int], instances: list[InstanceMessage]
+) -> FrameMessage:
+    """What a camera object sees, with a scene's `render` settings."""
+    camera = camera.evaluated_get(depsgraph)
+    if camera.type != "CAMERA" or camera.data.type not in ("PERSP", "ORTHO"):
+        raise BackendError("ViewSplat renders only through perspective and orthographic cameras.")
+    aspect = {"scale_x": render.pixel_aspect_x, "scale_y": render.pixel_aspect_y}
+    projection = camera.calc_matrix_camera(depsgraph, x=size[0], y=size[1], **aspect)
+    return frame_message(projection, camera.matrix_world.normalized(), size, instances)
+
+
+def cut_out(frame: FrameMessage, left: float, bottom: float, width: int, height: int) -> None:
+    camera = frame["camera"]
+    camera["cx"], camera["cy"], camera["width"], camera["height"] = (
+        camera["cx"] - left,
+        camera["cy"] - bottom,
+        width,
+        height,
+    )
+
+
+def new_camera(name: str, source: CameraMessage, scene_to_parent: np.ndarray) -> Any:
+    """A camera object that sees what a photo did."""
     data, long_side = bpy.data.cameras.new(name), max(source["width"], source["height"])
     data.lens = source["fx"] / long_side * data.sensor_width
     data.shift_x = (source["width"] / 2 - source["cx"]) / long_side
     data.shift_y = (source["cy"] - source["height"] / 2) / long_side
     data.display_size = 0.25
     obj = bpy.data.objects.new(name, data)
-    obj.matrix_basis = Matrix((np.array(source["camera_to_world"]) * (1, -1, -1, 1)).tolist())
+    obj.matrix_basis = Matrix((scene_to_parent @ source["camera_to_world"] * (1, -1, -1, 1)).tolist())
     return obj

@@ -1,40 +1,89 @@
-"""What makes an object a splat. These names are stored in .blend files."""
+"""What makes an object a splat, and a scene's render settings. These names are stored in .blend files."""
 
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, IntProperty, PointerProperty, StringProperty
+
+
+def _changed(settings: Any, context: Any) -> None:
+    """Without this, a value that a script sets reaches neither the evaluated scene nor the viewport."""
+    settings.id_data.update_tag()
+
+
+def _factor(name: str, description: str) -> Any:
+    return FloatProperty(name=name, description=description, default=1, min=0, max=1, subtype="FACTOR", update=_changed)
 
 
 class SplatSettings(bpy.types.PropertyGroup):
     # A packed image is the one kind of data-block that carries a large blob without slowing every undo step.
-    data: PointerProperty(type=bpy.types.Image, name="Packed Scene")  # type: ignore[valid-type]
-    key: StringProperty(name="Digest of the Packed Scene")  # type: ignore[valid-type]
-    gaussians: IntProperty(name="Gaussians")  # type: ignore[valid-type]
-    use_adaptation: BoolProperty(  # type: ignore[valid-type]
-        name="View Adaptation", description="Correct each Gaussian for the current camera", default=True
+    data: PointerProperty(type=bpy.types.Image, name="Packed Scene")
+    key: StringProperty(name="Digest of the Packed Scene")
+    scene_to_upright: FloatVectorProperty(size=(4, 4), subtype="MATRIX", options={"HIDDEN"})
+    gaussians: IntProperty(name="Gaussians", options=set())
+    megabytes: FloatProperty(name="Memory", options=set())
+    adaptive: BoolProperty(name="Has View MLPs", options=set())
+
+    use_adaptation: BoolProperty(
+        name="View Adaptation",
+        description="Correct each Gaussian for the current camera",
+        default=True,
+        update=_changed,
     )
-    adaptation: FloatProperty(  # type: ignore[valid-type]
-        name="Strength", description="How much of the correction to apply", default=1, min=0, max=1, subtype="FACTOR"
+    adaptation: _factor("Strength", "How much of the correction to apply")
+    opacity: _factor("Opacity", "Multiplies each Gaussian's opacity")
+    exposure: FloatProperty(name="Exposure", description="In stops", min=-10, max=10, step=5, update=_changed)
+    splat_size: FloatProperty(
+        name="Splat Size", description="Multiplies each Gaussian's size", default=1, min=0, max=10, update=_changed
     )
-    opacity: FloatProperty(  # type: ignore[valid-type]
-        name="Opacity", description="Multiplies each Gaussian's opacity", default=1, min=0, max=1, subtype="FACTOR"
+    antialias: BoolProperty(
+        name="Anti-Aliasing",
+        description="Keep distant views from shimmering and brightening. Turn off to draw as 3DGS viewers do",
+        default=True,
+        update=_changed,
     )
-    splat_size: FloatProperty(  # type: ignore[valid-type]
-        name="Splat Size", description="Multiplies each Gaussian's size", default=1, min=0, soft_max=3, max=10
+    use_crop: BoolProperty(name="Crop", description="Show only what is inside the crop box", update=_changed)
+    crop_centre: FloatVectorProperty(name="Centre", subtype="TRANSLATION", update=_changed)
+    crop_rotation: FloatVectorProperty(name="Rotation", subtype="EULER", update=_changed)
+    crop_size: FloatVectorProperty(name="Size", subtype="XYZ_LENGTH", default=(2, 2, 2), min=1e-4, update=_changed)
+
+
+class SceneSettings(bpy.types.PropertyGroup):
+    supersample: IntProperty(
+        name="Supersampling", description="Render splats this many times larger, then reduce", default=1, min=1, max=4
     )
+    samples: IntProperty(
+        name="Blur Samples",
+        description="Frames that are averaged for depth of field and motion blur",
+        default=32,
+        min=2,
+        max=1024,
+    )
+    show_change: BoolProperty(
+        name="Show Adaptation",
+        description="In the viewport, glow where view adaptation changes the picture",
+        options=set(),
+        update=_changed,
+    )
+    # Set on the scene that renders the splats of its background scene for that scene's compositor
+    is_helper: BoolProperty(options={"HIDDEN"})
+    had_environment_pass: BoolProperty(options={"HIDDEN"})
+    had_compositing: BoolProperty(options={"HIDDEN"})
 
 
 def is_splat(obj: Any) -> bool:
-    return obj is not None and obj.viewsplat.data is not None
+    return obj is not None and obj.type == "MESH" and obj.viewsplat.data is not None
 
 
 def attach() -> None:
-    bpy.types.Object.viewsplat = PointerProperty(type=SplatSettings)  # type: ignore[attr-defined]
+    types: Any = bpy.types
+    pointer: Any = PointerProperty
+    types.Object.viewsplat, types.Scene.viewsplat = pointer(type=SplatSettings), pointer(type=SceneSettings)
 
 
 def detach() -> None:
-    del bpy.types.Object.viewsplat  # type: ignore[attr-defined]
+    types: Any = bpy.types
+    del types.Object.viewsplat, types.Scene.viewsplat
 
 
-classes = (SplatSettings,)
+classes = (SplatSettings, SceneSettings)

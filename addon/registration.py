@@ -2,27 +2,39 @@
 
 import bpy
 
-from ..operators import import_photos
-from ..ui import menus, panels
-from . import engine, frames, preferences, properties, viewport
+from ..operators import (
+    add_camera_path,
+    convert_to_native,
+    export_static,
+    import_photos,
+    import_splat,
+    level_ground,
+    manage_backend,
+    render_with_meshes,
+    set_real_size,
+)
+from ..ui import crop_box, menus, preferences, render_panel, sidebar
+from . import engine, jobs, properties, regions, session
 
-_MODULES = (preferences, properties, engine, import_photos, panels)
+_MODULES = (
+    *(preferences, properties, engine, manage_backend, import_photos, import_splat, export_static, convert_to_native),
+    *(add_camera_path, render_with_meshes, level_ground, set_real_size, sidebar, render_panel, crop_box),
+)
 _CLASSES = [cls for module in _MODULES for cls in module.classes]
+_ATTACHMENTS = (properties, regions, menus, render_panel)
 
 
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    properties.attach()
-    panels.adopt_stock_panels()
-    bpy.types.TOPBAR_MT_file_import.append(menus.draw_import)
+    for module in _ATTACHMENTS:
+        module.attach()
 
 
 def unregister() -> None:
-    bpy.types.TOPBAR_MT_file_import.remove(menus.draw_import)
-    panels.release_stock_panels()
-    viewport.stop_polling()
-    frames.stop_all()
-    properties.detach()
+    jobs.end_all()
+    session.stop_all()
+    for module in reversed(_ATTACHMENTS):
+        module.detach()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

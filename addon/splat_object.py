@@ -1,69 +1,57 @@
-"""Build a splat object from a reconstruction, and find the splats that a frame must show."""
+"""Build a splat object, with its cameras, from what the backend has prepared."""
 
-import hashlib
-from pathlib import Path
+from itertools import zip_longest
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
-from ..backend.viewsplat.protocol import InstanceMessage, Message
-from .backend_process import BackendError
+from ..backend.viewsplat.protocol import Message
 from .cameras import new_camera
-from .properties import is_splat
+from .instances import ANCHORS
 
 
-def add_splat(scene: Any, name: str, data: bytes, summary: Message) -> tuple[Any, list[Any]]:
+def _packed(name: str, source: str, unpacked_name: str) -> Any:
+    data, image = Path(source).read_bytes(), bpy.data.images.new(name, 1, 1)
+    image.pack(data=data, data_len=len(data))  # type: ignore[arg-type]
+    image.source, image.filepath_raw = "FILE", f"//{unpacked_name}"
+    return image
+
+
+def _stand_in(name: str, points: np.ndarray) -> Any:
+    """Loose vertices give Blender something to select and frame. No engine renders them."""
+    mesh: Any = bpy.data.meshes.new(name)
+    mesh.vertices.add(len(ANCHORS) + len(points))
+    mesh.vertices.foreach_set("co", np.vstack([ANCHORS, points], dtype=np.float32).ravel())
+    mesh.vertices.foreach_set("hide", np.arange(len(mesh.vertices)) < len(ANCHORS))
+    return mesh
+
+
+def add_splat(scene: Any, name: str, summary: Message) -> tuple[Any, list[Any]]:
     """Add a collection with the splat and, as its children, a camera for each photo."""
+    to_upright, cameras = np.array(summary["scene_to_upright"]), []
+    points = np.reshape(summary["points"], (-1, 3)) @ to_upright[:3, :3].T + to_upright[:3, 3]
+    splat: Any = bpy.data.objects.new(name, _stand_in(name, points))
+    # Unpack writes files under these names, so those of two splats must differ.
+    settings, stem = splat.viewsplat, f"{bpy.path.clean_name(name)}-{summary['key'][:8]}"
+    settings.data = _packed(f".{name}.vsplat", summary["path"], f"{stem}.vsplat")
+    settings.scene_to_upright = Matrix(summary["scene_to_upright"])
+    for field in ("key", "gaussians", "megabytes", "adaptive"):
+        setattr(settings, field, summary[field])
+    if len(points):
+        low, high = np.percentile(points, (3, 97), axis=0)
+        settings.crop_centre, settings.crop_size = (low + high) / 2, (high - low) * 1.1
+    for number, (source, preview) in enumerate(zip_longest(summary["cameras"], summary["previews"])):
+        camera = new_camera(PureWindowsPath(source["name"]).stem or "Camera", source, to_upright)
+        camera.parent, camera.data.show_background_images = splat, bool(preview)
+        if preview:
+            background = camera.data.background_images.new()
+            background.image, background.frame_method = _packed(source["name"], preview, f"{stem}-{number}.jpg"), "FIT"
+        cameras.append(camera)
     collection = bpy.data.collections.new(name)
-    scene.collection.children.link(collection)
-    # Loose vertices give Blender something to select and frame. No engine renders them.
-    mesh = bpy.data.meshes.new(name)
-    mesh.from_pydata(summary["points"], [], [])
-    splat: Any = bpy.data.objects.new(name, mesh)
-    splat.matrix_world = Matrix(summary["scene_to_upright"])
-    blob: Any = bpy.data.images.new(f".{name}.vsplat", 1, 1)
-    blob.pack(data=data, data_len=len(data))
-    blob.source, blob.filepath_raw = "FILE", f"//{bpy.path.clean_name(name)}.vsplat"
-    settings = splat.viewsplat
-    settings.data, settings.key, settings.gaussians = blob, hashlib.sha256(data).hexdigest(), summary["gaussians"]
-    cameras = [new_camera(Path(source["name"]).stem, source) for source in summary["cameras"]]
-    for camera in cameras:
-        camera.parent = splat
     for obj in (splat, *cameras):
         collection.objects.link(obj)
+    scene.collection.children.link(collection)
     return splat, cameras
-
-
-def splat_instances(depsgraph: Any, view: Any = None) -> list[InstanceMessage]:
-    """The evaluated splats. With a 3D view, only those that it shows."""
-    return [
-        InstanceMessage(
-            scene=(settings := instance.object.viewsplat).key,
-            scene_to_world=[list(row) for row in instance.matrix_world],
-            adaptation=settings.adaptation * settings.use_adaptation,
-            opacity=settings.opacity,
-            splat_size=settings.splat_size,
-        )
-        for instance in depsgraph.object_instances
-        if is_splat(instance.object)
-        and instance.show_self
-        and (view is None or (instance.parent or instance.object).visible_in_viewport_get(view))
-    ]
-
-
-def splats_by_key() -> dict[str, Any]:
-    objects: Any = bpy.data.objects
-    return {obj.viewsplat.key: obj for obj in objects if is_splat(obj)}
-
-
-def scene_bytes(splat: Any) -> bytes:
-    """The .vsplat file: packed, or on disk after File > External Data > Unpack."""
-    blob = splat.viewsplat.data
-    if blob.packed_file:
-        return blob.packed_file.data
-    path = bpy.path.abspath(blob.filepath_raw, library=blob.library)
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise BackendError(f"The data of the splat {splat.name} is missing: {path}") from error

@@ -1,5 +1,6 @@
 import ast
 import io
+import os
 import subprocess
 import sys
 
@@ -10,7 +11,8 @@ from hypothesis import strategies as st
 
 from viewsplat import __version__, protocol
 
-SHARED_WITH_BLENDER = ("protocol", "presets")
+SHARED_WITH_BLENDER = ("protocol", "presets", "installation")
+RUN_BY_BLENDERS_PYTHON = (*SHARED_WITH_BLENDER, "installer", "serving", "errors", "progress")
 
 
 @given(st.lists(st.text()), st.integers(1, 40))
@@ -30,8 +32,9 @@ def test_other_output_is_refused(data):
 
 def test_the_backend_greets_survives_a_bad_request_and_ends_with_its_pipe(tmp_path):
     line = [sys.executable, "-m", "viewsplat.service"]
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as backend:
-        job = {"photos": [str(EXAMPLES / "photos")], "quality": "best", "path": str(tmp_path / "a.vsplat")}
+    environment = os.environ | {protocol.SCRATCH_VARIABLE: str(tmp_path)}
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as backend:
+        job = {"photos": [str(EXAMPLES / "photos")], "quality": "best", "folder": str(tmp_path)}
         protocol.send(backend.stdin, {"type": "dance", "id": 7})
         protocol.send(backend.stdin, {"type": "reconstruct", "id": 8} | job)
         decoder, messages = protocol.Decoder(), []
@@ -43,7 +46,7 @@ def test_the_backend_greets_survives_a_bad_request_and_ends_with_its_pipe(tmp_pa
         assert backend.wait(5) == 0
     assert messages[0] == {"type": "hello", "protocol": protocol.VERSION, "version": __version__}
     assert messages[1]["id"] == 7 and "dance" in messages[1]["text"]
-    assert messages[2]["type"] == "progress" and not list(tmp_path.iterdir())
+    assert messages[2]["type"] == "progress" and not tmp_path.exists()
 
 
 def imports(path):
@@ -55,14 +58,14 @@ def imports(path):
 
 
 def test_each_side_imports_only_what_it_has():
-    bundled = {"bpy", "gpu", "gpu_extras", "mathutils", "numpy", ""} | sys.stdlib_module_names
+    bundled = {"blf", "bpy", "gpu", "gpu_extras", "mathutils", "numpy", ""} | sys.stdlib_module_names
     for path in (path for folder in ("addon", "operators", "ui") for path in (ROOT / folder).rglob("*.py")):
         for name in imports(path):
             assert name.split(".")[0] in bundled, (path, name)
             assert not name.startswith("..backend") or name.split(".")[4] in SHARED_WITH_BLENDER, (path, name)
-    for module in SHARED_WITH_BLENDER:
-        assert {
-            name.split(".")[0] for name in imports(ROOT / f"backend/viewsplat/{module}.py")
-        } <= sys.stdlib_module_names
+    for module in RUN_BY_BLENDERS_PYTHON:
+        for name in imports(ROOT / f"backend/viewsplat/{module}.py"):
+            first = name.lstrip(".").split(".")[0]
+            assert first in ((*RUN_BY_BLENDERS_PYTHON, "__version__") if name[0] == "." else sys.stdlib_module_names)
     assert not [path for path in (ROOT / "backend").rglob("*.py") if any(n.startswith("bpy") for n in imports(path))]
     assert f'\nversion = "{__version__}"' in (ROOT / "blender_manifest.toml").read_text()

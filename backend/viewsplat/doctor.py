@@ -16,8 +16,7 @@ from .render.request import FrameRequest, Instance
 _LIBRARIES = ("torch", "numba", "numba-cuda", "numpy", "pycolmap", "pillow", "av", "gsply")
 
 
-def examine() -> tuple[str, str]:
-    """The device that frames are rendered on, and the report."""
+def examine() -> str:
     renderer = create_renderer()
     frame = renderer.render(FrameRequest(PROBE_CAMERA, [Instance(probe_scene())]))
     drawn = to_srgb8(frame).any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
@@ -31,4 +30,4 @@ def examine() -> tuple[str, str]:
         f"CUDA: {'works' if renderer.device == 'cuda' else cuda_problem()}",
         f"Test frame: {'drawn' if drawn else 'wrong'}",
     ]
-    return device, "\n".join(lines)
+    return "\n".join(lines)

@@ -11,6 +11,11 @@ PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
 SPLAT_SUFFIXES = (".vsplat", ".ply", ".spz", ".sog", ".splat")
 
+AXES = (
+    ("y-down", "Y Down", "As in the original 3DGS code, SuperSplat and most viewers"),
+    ("y-up", "Y Up", "As in three.js, Unity and glTF"),
+    ("z-up", "Z Up", "As in Blender and nerfstudio"),
+)
 TO_Z_UP: dict[Axes, list[list[float]]] = {
     "y-down": [[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]],
     "y-up": [[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]],

@@ -1,6 +1,6 @@
 """How a long job tells its caller where it is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ def silent(stage: str, done: float) -> None:
     """Ignore progress."""
 
 
-def overall(progress: Progress, shares: dict[str, float]) -> Progress:
+def overall(progress: Progress, shares: Mapping[str, float]) -> Progress:
     """Report the fraction of a whole job, whose stages take these shares of the time. Other stages count as none."""
     starts = dict(zip(shares, accumulate(shares.values(), initial=0), strict=False))
     total = sum(shares.values())

@@ -6,7 +6,7 @@ Blender names. docs/architecture.md describes each message.
 
 import json
 import struct
-from typing import IO, Any, Literal, TypedDict
+from typing import IO, Any, Literal, TypedDict, cast
 
 VERSION = 1
 _LENGTH = struct.Struct("<I")
@@ -14,7 +14,8 @@ _LONGEST = 1 << 26
 
 Message = dict[str, Any]
 Matrix = list[list[float]]
-Encoding = Literal["linear", "srgb8"]
+Encoding = Literal["srgb8", "linear", "layers"]
+SCRATCH_VARIABLE = "VIEWSPLAT_SCRATCH"  # Names the folder for those files, which the backend removes as it ends.
 
 
 class ProtocolError(Exception):
@@ -42,6 +43,9 @@ class InstanceMessage(TypedDict):
     adaptation: float
     opacity: float
     splat_size: float
+    exposure: float
+    antialias: bool
+    scene_to_crop: Matrix | None
 
 
 class FrameMessage(TypedDict):
@@ -54,7 +58,15 @@ class FrameMessage(TypedDict):
 def pixel_layout(camera: CameraMessage, encoding: Encoding) -> tuple[int, int]:
     """The bytes of RGBA colour, and of the float32 depth that follows it. Rows run from the top of the camera."""
     pixels = camera["width"] * camera["height"]
-    return pixels * (16 if encoding == "linear" else 4), pixels * 4
+    return pixels * {"srgb8": 4, "linear": 16, "layers": 32}[encoding], pixels * 4
+
+
+def resized(frame: FrameMessage, width: int, height: int) -> FrameMessage:
+    """The same view with another number of pixels."""
+    camera = frame["camera"]
+    x, y = width / camera["width"], height / camera["height"]
+    lens = {"fx": camera["fx"] * x, "fy": camera["fy"] * y, "cx": camera["cx"] * x, "cy": camera["cy"] * y}
+    return cast(FrameMessage, frame | {"camera": camera | lens | {"width": width, "height": height}})
 
 
 def send(stream: IO[bytes], message: Message) -> None:

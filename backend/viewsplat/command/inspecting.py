@@ -52,4 +52,4 @@ def doctor() -> None:
     """Check the installation, and print what a bug report needs."""
     from ..doctor import examine
 
-    print(examine()[1])
+    print(examine())

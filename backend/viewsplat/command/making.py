@@ -1,6 +1,5 @@
 """Subcommands that start from photos."""
 
-import logging
 import os
 from importlib.resources import files
 from pathlib import Path
@@ -10,26 +9,8 @@ import typer
 
 from ..errors import ViewSplatError
 from ..files.atomic import check_writable
-from ..presets import Device
 from . import rendering
 from .terminal import DeviceOption, HeadOption, PhotosArgument, QualityOption, SeedOption, progress_bars
-
-_log = logging.getLogger(__name__)
-
-
-def torch_device(device: Device) -> str:
-    import torch
-
-    if device != "cpu" and torch.cuda.is_available():
-        try:
-            torch.ones(1, device="cuda").add(1).item()  # Fails if this build of torch does not know the card.
-        except RuntimeError as error:
-            _log.warning("CUDA is not usable (%s). Using the CPU instead.", error)
-        else:
-            return "cuda"
-    elif device == "cuda":
-        _log.warning("torch finds no CUDA device. Using the CPU instead.")
-    return "cpu"
 
 
 def reconstruct(
@@ -46,6 +27,7 @@ def reconstruct(
         raise ViewSplatError(f"Cannot write {output}: its name must end in .vsplat. `viewsplat export` converts it.")
     check_writable(output)
     from ..files.formats import save
+    from ..render.devices import torch_device
     from ..stereo import pipeline
 
     with progress_bars() as progress:
@@ -78,6 +60,7 @@ def train(
 ) -> None:
     """Train a view head. Name each scene's photos in the order that they were taken."""
     check_writable(output / "head.safetensors")
+    from ..render.devices import torch_device
     from ..training import trainer
 
     with progress_bars() as progress:

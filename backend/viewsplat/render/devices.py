@@ -62,3 +62,18 @@ def create_renderer(device: Device = "auto") -> Renderer:
             return outcome
         _log.warning("CUDA is not usable (%s). Rendering on the CPU instead.", outcome)
     return CpuRenderer()
+
+
+def torch_device(device: Device) -> str:
+    import torch
+
+    if device != "cpu" and torch.cuda.is_available():
+        try:
+            torch.ones(1, device="cuda").add(1).item()  # Fails if this build of torch does not know the card.
+        except RuntimeError as error:
+            _log.warning("CUDA is not usable (%s). Using the CPU instead.", error)
+        else:
+            return "cuda"
+    elif device == "cuda":
+        _log.warning("torch finds no CUDA device. Using the CPU instead.")
+    return "cpu"

@@ -96,7 +96,7 @@ def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View
         opacity=float32(instance.opacity),
         splat_size=float32(instance.splat_size),
         gain=float32(instance.gain),
-        crop=tuple(map(floats, crop[:3].T)),
+        crop=(floats(crop[:3, 0]), floats(crop[:3, 1]), floats(crop[:3, 2]), floats(crop[:3, 3])),
         cropped=instance.scene_to_crop is not None,
         antialiased=instance.antialiased,
         softplus=gaussians.scale_activation == "softplus",

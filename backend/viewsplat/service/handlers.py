@@ -1,7 +1,8 @@
 """What the backend does for each kind of request."""
 
-from dataclasses import asdict
-from functools import cached_property
+import time
+from dataclasses import asdict, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +10,43 @@ import numpy as np
 
 from .. import protocol
 from ..errors import ViewSplatError
-from ..files.formats import load, save
-from ..progress import Progress
+from ..files.formats import load
+from ..progress import Progress, track
 from ..protocol import Message
+from ..render.comparison import change_map
 from ..render.devices import create_renderer
-from ..render.encoding import to_linear, to_srgb8
-from ..render.request import FrameRequest, Instance, Renderer
+from ..render.encoding import to_srgb8
+from ..render.film import expose, expose_around
+from ..render.meshes import read_meshes
+from ..render.request import Frame, FrameRequest, Instance, Renderer
 from ..scene.camera import Camera
 from ..scene.scene import Scene
 
-PREVIEW_POINTS = 20_000
+
+def _with_arrays(fields: Any) -> dict[str, Any]:
+    return {name: np.array(value, float) if isinstance(value, list) else value for name, value in fields.items()}
 
 
-def _with_array(fields: Any, name: str) -> dict[str, Any]:
-    return dict(fields) | {name: np.array(fields[name], float)}
+def camera_message(camera: Camera) -> Message:
+    return asdict(camera) | {"camera_to_world": camera.camera_to_world.tolist()}
+
+
+@lru_cache(8)
+def _mapped(path: str) -> np.ndarray:
+    """Mapping a file anew for each frame would cost more than filling it."""
+    return np.asarray(np.memmap(path, np.uint8, "r+"))
+
+
+class _Counted:
+    """A renderer that reports how many of its frames are done."""
+
+    def __init__(self, renderer: Renderer, frames: int, progress: Progress) -> None:
+        self.device, self._renderer = renderer.device, renderer
+        self._turns = track(range(frames), "Rendering", progress)
+
+    def render(self, request: FrameRequest) -> Frame:
+        next(self._turns)
+        return self._renderer.render(request)
 
 
 class Handlers:
@@ -35,47 +59,75 @@ class Handlers:
         return create_renderer()
 
     def handle(self, request: Message) -> Message:
-        match request["type"]:
-            case "load":
-                self._scenes = {key: scene for key, scene in self._scenes.items() if key in request["keep"]}
-                path = Path(request["path"])
-                data = path.read_bytes()
-                path.unlink()
-                self._scenes[request["key"]] = load(data)
-                return {}
-            case "frame":
-                return self._frame(request["frame"], request["encoding"], request["path"])
-            case "reconstruct":
-                return self._reconstruct(request)
-        raise ViewSplatError(f"The backend does not know the request {request['type']!r}.")
+        if not (handler := getattr(self, f"on_{request['type']}", None)):
+            raise ViewSplatError(f"The backend does not know the request {request['type']!r}.")
+        return handler(request)
 
-    def _frame(self, asked: protocol.FrameMessage, encoding: protocol.Encoding, path: str) -> Message:
-        if any(instance["scene"] not in self._scenes for instance in asked["instances"]):
+    def _instance(self, asked: protocol.InstanceMessage) -> Instance:
+        if asked["scene"] not in self._scenes:
             raise ViewSplatError("A splat's packed data could not be loaded.")
-        camera = Camera(**_with_array(asked["camera"], "camera_to_world"))
-        placed = (_with_array(i, "scene_to_world") | {"scene": self._scenes[i["scene"]]} for i in asked["instances"])
-        frame = self._renderer.render(
-            FrameRequest(camera, [Instance(**i) for i in placed], asked["near"], asked["far"])
-        )
-        colour_bytes, depth_bytes = protocol.pixel_layout(asked["camera"], encoding)
-        pixels = np.asarray(np.memmap(path, np.uint8, "r+", shape=colour_bytes + depth_bytes))
-        if encoding == "linear":
-            to_linear(frame, pixels[:colour_bytes].view(np.float32).reshape(frame.colour.shape))
+        return replace(Instance(**_with_arrays(asked)), scene=self._scenes[asked["scene"]])
+
+    def _request(self, asked: protocol.FrameMessage) -> FrameRequest:
+        instances = [self._instance(instance) for instance in asked["instances"]]
+        return FrameRequest(Camera(**_with_arrays(asked["camera"])), instances, asked["near"], asked["far"])
+
+    def on_load(self, request: Message) -> Message:
+        self._scenes = {key: scene for key, scene in self._scenes.items() if key in request["keep"]}
+        path = Path(request["path"])
+        data = path.read_bytes()
+        path.unlink()
+        self._scenes[request["key"]] = load(data)
+        return {}
+
+    def on_frame(self, request: Message) -> Message:
+        renderer, start = self._renderer, time.perf_counter()
+        samples, encoding = [self._request(sample) for sample in request["samples"]], request["encoding"]
+        colour_bytes, depth_bytes = protocol.pixel_layout(request["samples"][0]["camera"], encoding)
+        colour, depth = np.split(_mapped(request["path"])[: colour_bytes + depth_bytes], [colour_bytes])
+        shape = samples[0].camera.height, samples[0].camera.width, 4
+        if len(samples) > 1:
+            renderer = _Counted(renderer, len(samples) * (1 + (encoding == "layers")), self._progress)
+        if encoding == "srgb8":
+            frame = renderer.render(samples[0])
+            if request.get("show_change"):
+                static = [replace(instance, adaptation=0) for instance in samples[0].instances]
+                frame = change_map(frame, renderer.render(replace(samples[0], instances=static)))
+            to_srgb8(frame, colour.reshape(shape))
+            found = frame.depth
+        elif encoding == "linear":
+            out = colour.view(np.float32).reshape(shape)
+            found = expose(renderer, samples, request["supersample"], out, request["backdrop"])
         else:
-            to_srgb8(frame, pixels[:colour_bytes].reshape(frame.colour.shape))
-        pixels[colour_bytes:].view(np.float32)[:] = frame.depth.ravel()
-        return {"device": self._renderer.device}
+            layers, meshes = colour.view(np.float32).reshape(2, *shape), read_meshes(Path(request["meshes"]))
+            found = expose_around(meshes, renderer, samples, request["supersample"], *layers)
+        depth.view(np.float32)[:] = found.ravel()
+        return {"device": renderer.device, "seconds": time.perf_counter() - start}
 
-    def _reconstruct(self, request: Message) -> Message:
-        from ..stereo.pipeline import reconstruct
+    def on_reconstruct(self, request: Message) -> Message:
+        from .importing import from_photos
 
-        scene = reconstruct(request["photos"], request["quality"], progress=self._progress)
-        save(scene, request["path"])
-        points = scene.gaussians.sample_means(PREVIEW_POINTS)
-        reach = np.linalg.norm(points, axis=1)
-        return {
-            "gaussians": len(scene.gaussians),
-            "scene_to_upright": scene.scene_to_upright.tolist(),
-            "cameras": [asdict(c) | {"camera_to_world": c.camera_to_world.tolist()} for c in scene.cameras],
-            "points": points[reach <= np.percentile(reach, 95)].tolist(),  # The sky would spoil Frame Selected.
-        }
+        return from_photos(request["photos"], request["quality"], Path(request["folder"]), self._progress)
+
+    def on_import(self, request: Message) -> Message:
+        from .importing import from_file
+
+        return from_file(Path(request["source"]), request["axes"], Path(request["folder"]))
+
+    def on_export(self, request: Message) -> Message:
+        from ..exporting import export
+
+        camera = Camera(**_with_arrays(request["frozen_for"])) if request["frozen_for"] else None
+        return {"report": export(self._instance(request["instance"]), Path(request["path"]), camera, self._progress)}
+
+    def on_route(self, request: Message) -> Message:
+        from ..scene.paths import plan
+
+        pivot = np.array(request["pivot"]) if request["pivot"] else None
+        points, targets, closed, lens = plan(self._instance(request["instance"]).scene, request["kind"], pivot)
+        return {"points": points.tolist(), "targets": targets.tolist(), "closed": closed, "lens": camera_message(lens)}
+
+    def on_doctor(self, request: Message) -> Message:
+        from ..doctor import examine
+
+        return {"report": examine()}

@@ -1,0 +1,75 @@
+"""Read splat objects: where they are, how they are set, and their data."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..backend.viewsplat.protocol import InstanceMessage
+from .backend_process import BackendError
+from .properties import is_splat
+
+# A splat's mesh starts with these four hidden vertices. Apply Transform and Set Origin move them, and it follows.
+ANCHORS = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
+
+
+def upright_to_object(splat: Any) -> np.ndarray:
+    vertices, matrix = splat.original.data.vertices, np.eye(4)
+    if len(vertices) >= len(ANCHORS):
+        origin, *tips = np.array([vertices[number].co for number in range(len(ANCHORS))])
+        matrix[:3] = np.column_stack([*(tips - origin), origin])
+    return matrix
+
+
+def crop_to_upright(settings: Any) -> np.ndarray:
+    """From the cube that reaches to ±1."""
+    return np.array(Matrix.LocRotScale(settings.crop_centre, settings.crop_rotation, settings.crop_size / 2))
+
+
+def instance_message(splat: Any, object_to_world: Any) -> InstanceMessage:
+    settings = splat.viewsplat
+    to_upright = np.array(settings.scene_to_upright)
+    return InstanceMessage(
+        scene=settings.key,
+        scene_to_world=(np.array(object_to_world) @ upright_to_object(splat) @ to_upright).tolist(),
+        adaptation=settings.adaptation * settings.use_adaptation,
+        opacity=settings.opacity,
+        splat_size=settings.splat_size,
+        exposure=settings.exposure,
+        antialias=settings.antialias,
+        scene_to_crop=np.linalg.solve(crop_to_upright(settings), to_upright).tolist() if settings.use_crop else None,
+    )
+
+
+def splat_instances(depsgraph: Any, view: Any = None) -> list[InstanceMessage]:
+    """The evaluated splats. With a 3D view, only those that it shows."""
+    return [
+        instance_message(instance.object, instance.matrix_world)
+        for instance in depsgraph.object_instances
+        if is_splat(instance.object)
+        and instance.show_self
+        and (
+            (instance.parent or instance.object).visible_in_viewport_get(view)
+            if view
+            else instance.object.visible_camera
+        )
+    ]
+
+
+def splats_by_key() -> dict[str, Any]:
+    objects: Any = bpy.data.objects
+    return {obj.viewsplat.key: obj for obj in objects if is_splat(obj)}
+
+
+def scene_bytes(splat: Any) -> bytes:
+    """The .vsplat file: packed, or on disk after File > External Data > Unpack."""
+    blob = splat.viewsplat.data
+    if blob.packed_file:
+        return blob.packed_file.data
+    path = bpy.path.abspath(blob.filepath_raw, library=blob.library)
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise BackendError(f"The data of the splat {splat.name} is missing: {path}") from error

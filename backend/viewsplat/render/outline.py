@@ -1,0 +1,41 @@
+"""A few thousand points just under a scene's visible surface. Blender selects and frames a splat by them."""
+
+import numpy as np
+
+from ..scene.camera import Camera
+from ..scene.scene import Scene
+from ..scene.viewpoints import viewpoints
+from .cpu.renderer import CpuRenderer
+from .request import FrameRequest, Instance
+
+POINTS, VIEWS, SIDE = 8000, 12, 128
+SINK = 1.05  # Of the depth. Any nearer, and points would show through the splat as specks.
+_FEWEST = 50
+
+
+def _unproject(camera: Camera, depth: np.ndarray) -> np.ndarray:
+    y, x = np.nonzero(depth)
+    rays = np.column_stack([x + 0.5, y + 0.5, np.ones(len(x))]) @ np.linalg.inv(camera.intrinsics).T
+    return (rays * depth[y, x, None]) @ camera.camera_to_world[:3, :3].T + camera.centre
+
+
+def _shows(points: np.ndarray, camera: Camera, depth: np.ndarray) -> np.ndarray:
+    x, y, z = camera.intrinsics @ camera.camera_to_world[:3, :3].T @ (points - camera.centre).T
+    x, y = x / np.maximum(z, 1e-9), y / np.maximum(z, 1e-9)
+    inside = (z > 0) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
+    surface = depth[(y * inside).astype(int), (x * inside).astype(int)]
+    return inside & ((surface == 0) | (z < surface * (1 + SINK) / 2))
+
+
+def outline(scene: Scene) -> np.ndarray:
+    cameras, renderer, depths = viewpoints(scene), CpuRenderer(), {}
+    for source in cameras[:: -(-len(cameras) // VIEWS)]:
+        camera = source.resized(SIDE, max(1, SIDE * source.height // source.width))
+        frame = renderer.render(FrameRequest(camera, [Instance(scene, antialias=True)], near=0))
+        depths[camera] = frame.depth * (frame.colour[..., 3] > 0.9)
+    points = np.vstack([_unproject(camera, depth * SINK) for camera, depth in depths.items()])
+    points = points[~np.any([_shows(points, *view) for view in depths.items()], axis=0)]
+    if len(points) < _FEWEST:
+        return scene.gaussians.sample_means(POINTS)
+    reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    return np.random.default_rng(0).permutation(points[reach < 3 * np.median(reach)])[:POINTS]  # Leaves out the sky.

@@ -1,0 +1,43 @@
+"""A static copy as Blender's own Gaussian splats."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..addon.session import Pending, Session
+from ..addon.versions import HAS_NATIVE_SPLATS
+from ..backend.viewsplat.protocol import Message
+from .export_static import ask_for_export
+from .job_operator import JobOperator
+from .on_splat import OnSplat, active_splat
+
+
+class ConvertToNative(OnSplat, JobOperator):
+    """Make a static copy that Cycles and EEVEE render with no add-on, and hide the original"""
+
+    bl_idname = "viewsplat.convert_to_native"
+    bl_label = "Convert to Native Splats"
+    bl_options = {"UNDO"}
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        return self.execute(context)
+
+    def start(self, context: Any, session: Session) -> Pending:
+        context.view_layer.update()
+        splat = active_splat(context)
+        self._name, self._placement, self._path = splat.name, splat.matrix_world.copy(), session.new_path(".ply")
+        return ask_for_export(context, session, self._path, "bake", np.array(self._placement.inverted_safe()))
+
+    def finish(self, context: Any, reply: Message) -> None:
+        bpy.ops.wm.ply_import(filepath=str(self._path), forward_axis="Y", up_axis="Z")
+        copy = context.view_layer.objects.active
+        copy.name = copy.data.name = f"{self._name} Native"
+        copy.matrix_world = self._placement
+        if original := context.view_layer.objects.get(self._name):
+            original.hide_render = True
+            original.hide_set(True)
+        self.report({"INFO"}, f"Added {copy.name}: {len(copy.data.points):,} Gaussians.")
+
+
+classes = (ConvertToNative,) if HAS_NATIVE_SPLATS else ()

@@ -1,0 +1,89 @@
+"""What the two imports share: the dialog, and adding the result to the scene."""
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty
+
+from ..addon import compositing
+from ..addon.regions import ENGINE
+from ..addon.session import for_viewports
+from ..addon.splat_object import add_splat
+from ..backend.viewsplat.protocol import Message
+from .job_operator import JobOperator, offer_install
+
+HIDDEN: set[Any] = {"HIDDEN", "SKIP_SAVE"}
+
+
+def _has_no_geometry(scene: Any) -> bool:
+    return all(obj.type in ("CAMERA", "LIGHT", "EMPTY") and not obj.is_instancer for obj in scene.objects)
+
+
+def _pop_up(context: Any, title: str, messages: list[str]) -> None:
+    def draw(menu: Any, context: Any) -> None:
+        for line in (line for message in messages for line in textwrap.wrap(message, 90)):
+            menu.layout.label(text=line)
+
+    context.window_manager.popup_menu(draw, title=title, icon="ERROR")
+
+
+class SceneOptions:
+    use_standard: BoolProperty(
+        name="Standard View Transform",
+        description="Set the scene's view transform to Standard, which keeps the photos' colours. AgX greys them",
+        default=True,
+    )
+    set_up_scene: BoolProperty(
+        name="Set Up Empty Scene",
+        description="If the scene has no geometry, choose the ViewSplat engine, and the first photo's camera and size",
+        default=True,
+    )
+
+
+class ImportOperator(JobOperator):
+    bl_options = {"UNDO"}  # No REGISTER: the redo panel would run the job again on every change.
+    own_option = given_option = splat_name = ""
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        if offer_install(context):
+            return {"CANCELLED"}
+        if self.properties.is_property_set(self.given_option, ghost=False):  # Dropped on the viewport
+            return context.window_manager.invoke_props_dialog(self, confirm_text="Import")
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(self, self.own_option)
+        layout.label(text="Scene settings to change:")
+        layout.prop(self, "use_standard")
+        if _has_no_geometry(context.scene):
+            layout.prop(self, "set_up_scene", text="Engine, Camera and Resolution")
+
+    def finish(self, context: Any, reply: Message) -> None:
+        options: Any = self
+        scene, layer = context.scene, context.view_layer
+        set_up = options.set_up_scene and _has_no_geometry(scene)
+        if context.mode != "OBJECT":  # Another mode's undo step would not hold the new objects.
+            bpy.ops.object.mode_set(mode="OBJECT")
+        splat, cameras = add_splat(scene, self.splat_name or "Splat", reply)
+        for obj in layer.objects.selected[:]:
+            obj.select_set(False)
+        splat.select_set(True)
+        layer.objects.active = splat
+        if options.use_standard and scene.view_settings.view_transform in ("AgX", "Filmic"):
+            scene.view_settings.view_transform = "Standard"
+        if set_up:
+            scene.render.engine = ENGINE
+        if set_up and cameras:
+            scene.camera, first = cameras[0], reply["cameras"][0]
+            scene.render.resolution_x, scene.render.resolution_y = first["width"], first["height"]
+        if self._timer:
+            for_viewports.hand_over(reply["key"], Path(reply["path"]))
+            if warnings := self._job.pending.backend.warnings:
+                _pop_up(context, self._job.title, warnings)
+        rendered = scene.render.engine == ENGINE or compositing.is_set_up(scene)
+        advice = "" if rendered else " To see it in renders, press Render With Meshes in the ViewSplat tab."
+        self.report({"INFO"}, f"Added {splat.name}: {reply['gaussians']:,} Gaussians, {len(cameras)} cameras.{advice}")

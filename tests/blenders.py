@@ -1,0 +1,26 @@
+"""Run the scenarios in tests/blender: the built extension, installed in each real bpy, against the real backend."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from conftest import ROOT, premultiplied
+
+_PYTHONS = [python for python in os.environ.get("VIEWSPLAT_TEST_BPY", "").split(os.pathsep) if python]
+_NO_BPY = pytest.param(None, id="no-bpy", marks=pytest.mark.skip(reason="VIEWSPLAT_TEST_BPY names no Python with bpy"))
+BLENDERS = [pytest.param(python, id=Path(python).parents[1].name) for python in _PYTHONS] or [_NO_BPY]
+
+
+def play(python, scenario, out, **variables):
+    (out / "user").mkdir()
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(out / "user"), "VIEWSPLAT_PYTHON": sys.executable}
+    subprocess.run([python, ROOT / "tools" / "build_extension.py", out / "viewsplat.zip"], check=True, timeout=120)
+    script = [python, ROOT / "tests" / "blender" / f"{scenario}.py", out / "viewsplat.zip", out]
+    result = subprocess.run(script, env=environment | variables, capture_output=True, text=True, timeout=900)
+    assert (out / "facts.json").exists(), result.stdout[-2000:] + result.stderr[-4000:]
+    facts = json.loads((out / "facts.json").read_text())
+    return SimpleNamespace(out=out, facts=facts, picture=lambda name: premultiplied(out / f"{name}.png"))
