@@ -19,6 +19,7 @@ from .sampling import move_on_lens, shutter_times
 from .session import Pending, for_renders
 
 NOTHING_THERE = 1e10  # Blender's depth for the background
+MISSING = 1, 0, 1, 1  # Blender's colour for what it could not load
 # A helper scene's Combined is what lies before the meshes. Clear is how much of the world shows through Back.
 HELPER_PASSES = (("Back", 4, "RGBA", "COLOR"), ("Clear", 1, "X", "VALUE"))
 _RENDER_ARGUMENTS = {"-a", "--render-anim", "-f", "--render-frame"}
@@ -36,6 +37,7 @@ class Engine(bpy.types.RenderEngine):
     bl_use_postprocess = True  # Without it, the compositor silently skips this engine.
     bl_use_eevee_viewport = True  # Keeps Material Preview.
     bl_use_shading_nodes_custom = False
+    last_failure = ""
 
     def update_render_passes(self, scene: Any = None, renderlayer: Any = None) -> None:
         passes = [("Combined", 4, "RGBA", "COLOR"), *[("Depth", 1, "Z", "VALUE")] * renderlayer.use_pass_z]
@@ -46,11 +48,13 @@ class Engine(bpy.types.RenderEngine):
         for description in HELPER_PASSES * depsgraph.scene.viewsplat.is_helper:
             self.add_pass(*description[:3])
         result: Any = self.begin_result(0, 0, self.resolution_x, self.resolution_y)
-        passes = {}
+        passes, size, Engine.last_failure = {}, (result.resolution_x, result.resolution_y), ""
         try:
-            passes = self._passes(depsgraph, (result.resolution_x, result.resolution_y))
+            passes = self._passes(depsgraph, size)
         except (BackendError, OSError) as error:
             self._fail(str(error))
+            if depsgraph.scene.viewsplat.is_helper:  # Blender ignores its errors, and goes on to write the frame.
+                passes = {"Combined": np.full((*size, 4), MISSING, np.float32)}
         finally:
             for wanted in result.layers[0].passes:
                 if wanted.name in passes:
@@ -58,8 +62,8 @@ class Engine(bpy.types.RenderEngine):
             self.end_result(result, cancel=not passes)
 
     def _fail(self, message: str) -> None:
+        Engine.last_failure = message
         self.report({"ERROR"}, message)  # Blender then stops, and writes no file for this frame.
-        self.error_set(message)
         if bpy.app.background and _RENDER_ARGUMENTS & set(sys.argv):
             # Blender would still exit with 0, and a farm would count the frame as done.
             print(f"Error: {message}", file=sys.stderr, flush=True)

@@ -26,7 +26,7 @@ def balls(means, size, colour):
 def blender(request, tmp_path_factory):
     out, steps = tmp_path_factory.mktemp("renders"), np.arange(-0.7, 0.71, 0.02)
     save(balls([(0, 0, 0)], 0.03, GREEN), out / "dot.ply")
-    save(balls([(x, y, 0) for x in steps for y in steps], 0.015, GREEN), out / "wall.ply")
+    save(balls([(x, y, 0) for x in steps for y in steps], 0.025, GREEN), out / "wall.ply")
     static = probe_scene(200).gaussians
     static.raw[:, HARMONICS:] *= 0.3  # Colours past white would be clipped at different stages.
     save(Scene(static), out / "static.ply")
@@ -72,6 +72,7 @@ def test_what_cannot_be_rendered_is_reported(blender):
 
 def test_a_crash_fails_the_frame_and_the_next_one_renders(blender):
     assert "stopped unexpectedly" in blender.facts["killed frame"] and not (blender.out / "killed.png").exists()
+    assert (blender.picture("failed layers") == (1, 0, 1, 1)).all()
     assert np.array_equal(blender.picture("restarted"), blender.picture("still0012"))
 
 
@@ -113,7 +114,7 @@ def test_a_mesh_and_a_splat_hide_each_other(blender):
 
 def test_compositing_follows_a_cut_and_keeps_the_users_nodes(blender):
     assert psnr(blender.picture("cut0001"), blender.picture("together")) > 40
-    assert np.allclose(blender.picture("cut0002")[60, [60, 100], :3], [RED, GREEN], atol=0.02)
+    assert np.allclose(blender.picture("cut0002")[89, [60, 100], :3], [RED, GREEN], atol=0.02)
     assert np.allclose(blender.picture("inverted")[60, [60, 100], :3], [1 - RED, 1 - GREEN], atol=0.1)
     assert blender.facts["restored"]
 

@@ -1,10 +1,12 @@
 """Render settings: ours, and the stock panels that apply to our engine."""
 
+import textwrap
 from typing import Any
 
 import bpy
 
 from ..addon import compositing
+from ..addon.engine import Engine
 from ..addon.regions import ENGINE
 from ..operators.render_with_meshes import RenderWithMeshes, StopRenderingWithMeshes
 
@@ -14,6 +16,8 @@ _ALSO = ("DATA_PT_camera_dof", "DATA_PT_camera_dof_aperture", "EEVEE_WORLD_PT_su
 
 def draw_mesh_switch(layout: Any, context: Any) -> None:
     column = layout.column(align=True)
+    for number, line in enumerate(textwrap.wrap(Engine.last_failure, 28)):
+        column.label(text=line, icon="BLANK1" if number else "ERROR")
     if compositing.is_set_up(context.scene):
         column.operator(StopRenderingWithMeshes.bl_idname, icon="X")
         return

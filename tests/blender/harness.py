@@ -37,6 +37,16 @@ def changed(*changes):
             setattr(owner, setting, value)
 
 
+def crash_in_mid_request():
+    process = part("addon.backend_process").BackendProcess
+
+    def send(self, request):
+        self._process.kill()  # Before it can answer
+        return 0
+
+    return changed((process, "send", send))
+
+
 def render(name, *changes, **options):
     bpy.context.scene.render.filepath = str(OUT / name)
     with changed(*changes):

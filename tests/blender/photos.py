@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
 
-import addon_utils
 import bpy
 import harness
 import numpy as np
@@ -23,15 +21,9 @@ def import_sample():
     python, os.environ["VIEWSPLAT_PYTHON"] = os.environ["VIEWSPLAT_PYTHON"], sys.executable
     facts["no backend"] = failure(lambda: bpy.ops.viewsplat.import_photos(directory=str(PHOTOS)))
     os.environ["VIEWSPLAT_PYTHON"] = python
-    jobs, job = part("addon.jobs"), part("addon.jobs").Job
-
-    def killed(*arguments):
-        (started := job(*arguments)).pending.backend._process.kill()
-        return started
-
-    with harness.changed((jobs, "Job", killed)):
+    with harness.crash_in_mid_request():
         facts["killed import"] = failure(lambda: bpy.ops.viewsplat.import_photos(directory=str(PHOTOS)))
-    facts["data after failures"] = len(bpy.data.objects) + len(bpy.data.images) + len(jobs.running)
+    facts["data after failures"] = len(bpy.data.objects) + len(bpy.data.images) + len(part("addon.jobs").running)
 
     bpy.ops.ed.undo_push(message="Start")
     files = [{"name": path.name} for path in sorted(PHOTOS.iterdir())]
@@ -78,9 +70,8 @@ def drive_viewport(scene, camera):
     np.save(OUT / "late.npy", draw(0.15))
     np.save(OUT / "on time.npy", finished(0.15))
 
-    draw(0.1)
-    part("addon.session").for_viewports.backend._process.kill()
-    time.sleep(0.1)
+    with harness.crash_in_mid_request():
+        draw(0.1)
     np.save(OUT / "after a crash.npy", finished(0))
     facts["message"] = viewport.message
 
@@ -150,7 +141,7 @@ def scenario():
         scene.render.resolution_x, scene.render.resolution_y, scene.view_settings.view_transform = 540, 360, "Standard"
         render(label)
 
-    facts["policy warnings"] = addon_utils._extensions_warnings_get().get(harness.MODULE, [])
+    facts["policy warnings"] = sys.modules["addon_utils"]._extensions_warnings_get().get(harness.MODULE, [])
     backend = part("addon.session").for_renders.backend
     bpy.ops.preferences.addon_disable(module=harness.MODULE)
     facts["left behind"] = [backend.running, backend.folder.exists(), hasattr(bpy.types.Object, "viewsplat")]

@@ -82,7 +82,7 @@ def markers():
 
 def animation():
     scene, splat, fixed = stage("probe.vsplat", (96, 64))
-    facts["imported cameras"] = len(splat.children)
+    facts["imported cameras"], scene.render.film_transparent = len(splat.children), False
     for kind in ("sway", "fly-through", "orbit"):
         bpy.ops.viewsplat.add_camera_path(kind=kind, seconds=0.5)
         poses = []
@@ -97,13 +97,7 @@ def animation():
     moving.data.driver_add("lens").driver.expression = "20 + frame"
     facts["frame range"] = scene.frame_start, scene.frame_end
     render("frame", animation=True)
-    settings = scene.render.image_settings
-    video = [(settings, "media_type", "VIDEO")] if hasattr(settings, "media_type") else []
-    scene.render.ffmpeg.format, scene.render.ffmpeg.codec = "MPEG4", "H264"
-    with harness.changed((scene.render, "film_transparent", False), *video, (settings, "file_format", "FFMPEG")):
-        scene.render.ffmpeg.constant_rate_factor = "PERC_LOSSLESS"
-        render("clip.mp4", animation=True)
-    settings.file_format, settings.color_mode = "PNG", "RGBA"
+    bpy.ops.wm.save_as_mainfile(filepath=str(OUT / "animation.blend"))
     part("addon.session").stop_all()
     render("split", (scene, "frame_start", 7), animation=True)
     scene.timeline_markers.clear()
@@ -116,19 +110,22 @@ def animation():
         fixed.data.lens = fixed.data.lens if switched else 20 + frame
         render(f"still{frame:04}")
 
-    canvas, request = part("addon.canvas").Canvas, part("addon.canvas").Canvas.request
-
-    def killed(*arguments, **options):
-        (pending := request(*arguments, **options)).backend._process.kill()
-        return pending
-
-    facts["killed frame"] = failure(lambda: render("killed", (canvas, "request", killed)))
+    with harness.crash_in_mid_request():
+        facts["killed frame"] = failure(lambda: render("killed"))
     render("restarted")
+
+    bpy.ops.wm.open_mainfile(filepath=str(OUT / "animation.blend"))
+    output = bpy.context.scene.render
+    if hasattr(output.image_settings, "media_type"):
+        output.image_settings.media_type = "VIDEO"
+    output.image_settings.file_format = "FFMPEG"
+    output.ffmpeg.format, output.ffmpeg.codec, output.ffmpeg.constant_rate_factor = "MPEG4", "H264", "PERC_LOSSLESS"
+    render("clip.mp4", animation=True)
 
 
 def with_meshes():
     """A red bar that passes through a green wall of splats, in front of a blue world."""
-    scene, splat, camera = stage("wall.ply")
+    scene, _, camera = stage("wall.ply")
     scene.render.film_transparent, scene.world = False, bpy.data.worlds.new("World")
     scene.world.use_nodes = True
     scene.world.node_tree.nodes["Background"].inputs[0].default_value = 0, 0, 1, 1
@@ -148,15 +145,17 @@ def with_meshes():
         counts = map(len, (tree.nodes, bpy.data.scenes, bpy.data.objects, bpy.data.cameras))
         return [links, *counts, scene.render.film_transparent, bpy.context.view_layer.use_pass_environment]
 
+    other = harness.add_camera(scene, "Other")
+    other.location, other.rotation_euler, scene.camera = (0, 4, 0.5), (1.5708, 0, 3.1416), camera
     before = state()
     render("mesh alone", (own, "mute", True))
     for _ in range(2):
         bpy.ops.viewsplat.render_with_meshes()
     render("inverted")
     render("together", (own, "mute", True))
+    with harness.crash_in_mid_request():
+        render("failed layers", (own, "mute", True))
     render("switched back", (own, "mute", True), (scene.render, "engine", "VIEWSPLAT"))
-    other = harness.add_camera(scene, "Other")
-    other.location, other.rotation_euler, scene.camera = (0, 4, 0), (1.5708, 0, 3.1416), camera
     scene.timeline_markers.new("A", frame=1).camera = camera
     scene.timeline_markers.new("B", frame=2).camera = other
     render("cut", (own, "mute", True), (scene, "frame_end", 2), animation=True)

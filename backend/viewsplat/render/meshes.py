@@ -52,7 +52,8 @@ def _rasterize(
                 u = side * (a[0] * (x + 0.5) + a[1] * (y + 0.5) + a[2])
                 v = side * (b[0] * (x + 0.5) + b[1] * (y + 0.5) + b[2])
                 w = side * (c[0] * (x + 0.5) + c[1] * (y + 0.5) + c[2])
-                if min(u, v, w) >= 0 and near < (z := (u * az + v * bz + w * cz) / (u + v + w)) < far:
+                z = (u * az + v * bz + w * cz) / (u + v + w)
+                if u >= 0 and v >= 0 and w >= 0 and z > near and z < far:
                     depth[y, x] = min(depth[y, x], z)
 
 

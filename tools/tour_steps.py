@@ -1,0 +1,178 @@
+"""An artist's first minutes, inside a real Blender window. tour.py starts it. Each step yields seconds to wait."""
+
+import importlib
+import os
+import shutil
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Any
+
+Steps = Iterator[float]
+bpy: Any = importlib.import_module("bpy")
+ARCHIVE, PHOTOS, OUT = sys.argv[-3], Path(sys.argv[-2]), Path(sys.argv[-1])
+_numbers = count(1)
+
+
+def part(name: str) -> Any:
+    return importlib.import_module(f"bl_ext.user_default.viewsplat.addon.{name}")
+
+
+def window() -> Any:
+    return bpy.context.window_manager.windows[0]
+
+
+def view() -> Any:
+    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+
+
+def call(operator: Any, *arguments: Any, **options: Any) -> None:
+    with bpy.context.temp_override(window=window(), area=view(), region=view().regions[-1]):
+        operator(*arguments, **options)
+
+
+def event(kind: str, value: str, x: int = 600, y: int = 500) -> Steps:
+    window().event_simulate(kind, value, x=x, y=y)
+    yield 0.05
+
+
+def press(kind: str, x: int = 600, y: int = 500) -> Steps:
+    for step in (("MOUSEMOVE", "NOTHING"), (kind, "PRESS"), (kind, "RELEASE")):
+        yield from event(*step, x, y)
+    yield 0.3
+
+
+def until(condition: Callable[[], Any], seconds: float = 400) -> Steps:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "Timed out"
+        yield 0.02
+
+
+def screenshot(name: str, at_rest: bool = True) -> Steps:
+    if at_rest:
+        yield 0.5
+        yield from until(lambda: not part("viewport")._busy)
+        yield 1
+    shutil.copy(OUT / "Xvfb_screen0", OUT / f"{next(_numbers):02}-{name}.xwd")
+
+
+def start_import() -> Steps:
+    files = [{"name": path.name} for path in sorted(PHOTOS.iterdir())]
+    call(bpy.ops.viewsplat.import_photos, "INVOKE_DEFAULT", directory=str(PHOTOS), files=files)
+    yield from screenshot("dialog")
+    yield from press("RET")
+    yield from until(lambda: part("jobs").running, 5)
+
+
+def import_photos() -> Steps:
+    yield from start_import()
+    folder = part("jobs").running[0].pending.backend.folder
+    yield 2
+    yield from press("ESC")
+    yield from until(lambda: not folder.exists(), 10)
+    assert not bpy.data.objects and not part("jobs").running
+    yield from start_import()
+    yield from until(lambda: part("jobs").running[0].status()[1] > 0.4)
+    yield from screenshot("importing")
+    moments = [time.monotonic()]
+    while part("jobs").running:
+        yield 0.001
+        moments.append(time.monotonic())
+    print(f"The interface's longest pauses, in ms: {sorted(round(1000 * (b - a)) for a, b in pairwise(moments))[-4:]}")
+    yield from screenshot("imported")
+    call(bpy.ops.ed.undo)
+    assert not bpy.data.objects
+    call(bpy.ops.ed.redo)
+
+
+def orbit() -> Steps:
+    yield from press("NUMPAD_0")
+    yield from screenshot("camera")
+    yield from event("MIDDLEMOUSE", "PRESS")
+    for step in range(12):
+        yield from event("MOUSEMOVE", "NOTHING", 600 - 4 * step, 500 - step)
+    yield from screenshot("orbiting", at_rest=False)
+    yield from event("MIDDLEMOUSE", "RELEASE", 556, 489)
+    yield from screenshot("orbited")
+    view().spaces.active.shading.type = "RENDERED"
+    yield from screenshot("rendered")
+    view().spaces.active.shading.type = "SOLID"
+
+
+def use_tools() -> Steps:
+    splat, scene = bpy.context.view_layer.objects.active, bpy.context.scene
+    scene.viewsplat.show_change = True
+    yield from screenshot("adaptation")
+    scene.viewsplat.show_change, before = False, splat.matrix_world.copy()
+    call(bpy.ops.viewsplat.level_ground, "INVOKE_DEFAULT")
+    for number, point in enumerate(((380, 230), (900, 230), (620, 160))):
+        yield from press("LEFTMOUSE", *point)
+        if number == 1:
+            yield from screenshot("picking")
+    assert splat.matrix_world != before
+    call(bpy.ops.ed.undo)
+    splat = bpy.context.view_layer.objects.active
+    splat.viewsplat.use_crop, splat.viewsplat.crop_size = True, (1.6, 1.6, 1.2)
+    yield from screenshot("cropped")
+    splat.viewsplat.use_crop = False
+
+
+def render(name: str) -> Steps:
+    yield from press("F12")
+    yield 1
+    yield from until(lambda: not bpy.app.is_job_running("RENDER"))
+    yield from screenshot(name)
+    assert not part("engine").Engine.last_failure
+    yield from press("ESC")
+
+
+def beside_a_mesh() -> Steps:
+    call(bpy.ops.viewsplat.add_camera_path, kind="orbit")
+    call(bpy.ops.mesh.primitive_torus_add, location=(0, -0.2, -0.1), rotation=(0.3, 0.3, 0), minor_radius=0.05)
+    call(bpy.ops.object.shade_smooth)
+    bpy.context.view_layer.objects.active.scale = 0.7, 0.7, 0.7
+    call(bpy.ops.object.light_add, type="SUN", location=(0, 0, 3))
+    yield from screenshot("with-a-mesh")
+    call(bpy.ops.screen.region_quadview)
+    yield from screenshot("quad-view")
+    call(bpy.ops.screen.region_quadview)
+    call(bpy.ops.viewsplat.render_with_meshes)
+    bpy.context.scene.eevee.taa_render_samples = 8
+    yield from render("eevee")
+    view().spaces.active.shading.type = "MATERIAL"
+    yield from screenshot("material-preview")
+
+
+def tour() -> Steps:
+    preferences = bpy.context.preferences
+    preferences.view.render_display_type, preferences.view.smooth_view = "AREA", 0
+    bpy.ops.extensions.package_install_files(filepath=ARCHIVE, repo="user_default", enable_on_install=True)
+    yield from press("ESC")
+    bpy.data.batch_remove(bpy.data.objects)
+    call(bpy.ops.ed.undo_push)
+    view().spaces.active.show_region_ui = True
+    yield 1
+    next(region for region in view().regions if region.type == "UI").active_panel_category = "ViewSplat"
+    for steps in (import_photos(), orbit(), use_tools(), render("f12"), beside_a_mesh()):
+        yield from steps
+    call(bpy.ops.preferences.addon_show, module="bl_ext.user_default.viewsplat")
+    yield from screenshot("preferences")
+
+
+def advance(steps: Steps = tour()) -> float:  # noqa: B008
+    try:
+        return next(steps)
+    except StopIteration:
+        os._exit(0)
+    except Exception:  # noqa: BLE001
+        traceback.print_exc()
+        shutil.copy(OUT / "Xvfb_screen0", OUT / "failure.xwd")
+        os._exit(1)
+
+
+sys.stdout = sys.stderr
+bpy.app.timers.register(advance, first_interval=2, persistent=True)
