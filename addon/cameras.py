@@ -65,7 +65,7 @@ def new_camera(name: str, source: CameraMessage, scene_to_parent: np.ndarray) ->
     data.lens = source["fx"] / long_side * data.sensor_width
     data.shift_x = (source["width"] / 2 - source["cx"]) / long_side
     data.shift_y = (source["cy"] - source["height"] / 2) / long_side
-    data.display_size = 0.25
+    data.display_size = 0.12
     obj = bpy.data.objects.new(name, data)
     obj.matrix_basis = Matrix((scene_to_parent @ source["camera_to_world"] * (1, -1, -1, 1)).tolist())
     return obj

@@ -5,27 +5,11 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ..backend.viewsplat.protocol import InstanceMessage
 from .backend_process import BackendError
 from .properties import is_splat
-
-# A splat's mesh starts with these four hidden vertices. Apply Transform and Set Origin move them, and it follows.
-ANCHORS = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
-
-
-def upright_to_object(splat: Any) -> np.ndarray:
-    vertices, matrix = splat.original.data.vertices, np.eye(4)
-    if len(vertices) >= len(ANCHORS):
-        origin, *tips = np.array([vertices[number].co for number in range(len(ANCHORS))])
-        matrix[:3] = np.column_stack([*(tips - origin), origin])
-    return matrix
-
-
-def crop_to_upright(settings: Any) -> np.ndarray:
-    """From the cube that reaches to ±1."""
-    return np.array(Matrix.LocRotScale(settings.crop_centre, settings.crop_rotation, settings.crop_size / 2))
+from .stand_in import crop_to_upright, upright_to_object
 
 
 def instance_message(splat: Any, object_to_world: Any) -> InstanceMessage:

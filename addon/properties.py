@@ -5,10 +5,17 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, IntProperty, PointerProperty, StringProperty
 
+from .stand_in import follow_crop
+
 
 def _changed(settings: Any, context: Any) -> None:
     """Without this, a value that a script sets reaches neither the evaluated scene nor the viewport."""
     settings.id_data.update_tag()
+
+
+def _crop_changed(settings: Any, context: Any) -> None:
+    follow_crop(settings.id_data)
+    _changed(settings, context)
 
 
 def _factor(name: str, description: str) -> Any:
@@ -42,10 +49,10 @@ class SplatSettings(bpy.types.PropertyGroup):
         default=True,
         update=_changed,
     )
-    use_crop: BoolProperty(name="Crop", description="Show only what is inside the crop box", update=_changed)
-    crop_centre: FloatVectorProperty(name="Centre", subtype="TRANSLATION", update=_changed)
-    crop_rotation: FloatVectorProperty(name="Rotation", subtype="EULER", update=_changed)
-    crop_size: FloatVectorProperty(name="Size", subtype="XYZ_LENGTH", default=(2, 2, 2), min=1e-4, update=_changed)
+    use_crop: BoolProperty(name="Crop", description="Show only what is inside the crop box", update=_crop_changed)
+    crop_centre: FloatVectorProperty(name="Centre", subtype="TRANSLATION", update=_crop_changed)
+    crop_rotation: FloatVectorProperty(name="Rotation", subtype="EULER", update=_crop_changed)
+    crop_size: FloatVectorProperty(name="Size", subtype="XYZ_LENGTH", default=(2, 2, 2), min=1e-4, update=_crop_changed)
 
 
 class SceneSettings(bpy.types.PropertyGroup):

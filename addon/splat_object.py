@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ..backend.viewsplat.protocol import Message
 from .cameras import new_camera
-from .instances import ANCHORS
+from .stand_in import new_stand_in
 
 
 def _packed(name: str, source: str, unpacked_name: str) -> Any:
@@ -20,20 +20,11 @@ def _packed(name: str, source: str, unpacked_name: str) -> Any:
     return image
 
 
-def _stand_in(name: str, points: np.ndarray) -> Any:
-    """Loose vertices give Blender something to select and frame. No engine renders them."""
-    mesh: Any = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(ANCHORS) + len(points))
-    mesh.vertices.foreach_set("co", np.vstack([ANCHORS, points], dtype=np.float32).ravel())
-    mesh.vertices.foreach_set("hide", np.arange(len(mesh.vertices)) < len(ANCHORS))
-    return mesh
-
-
 def add_splat(scene: Any, name: str, summary: Message) -> tuple[Any, list[Any]]:
     """Add a collection with the splat and, as its children, a camera for each photo."""
     to_upright, cameras = np.array(summary["scene_to_upright"]), []
     points = np.reshape(summary["points"], (-1, 3)) @ to_upright[:3, :3].T + to_upright[:3, 3]
-    splat: Any = bpy.data.objects.new(name, _stand_in(name, points))
+    splat: Any = bpy.data.objects.new(name, new_stand_in(name, points))
     # Unpack writes files under these names, so those of two splats must differ.
     settings, stem = splat.viewsplat, f"{bpy.path.clean_name(name)}-{summary['key'][:8]}"
     settings.data = _packed(f".{name}.vsplat", summary["path"], f"{stem}.vsplat")

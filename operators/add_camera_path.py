@@ -8,8 +8,8 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from ..addon.backend_process import BackendError
 from ..addon.camera_path import add_rig
-from ..addon.instances import upright_to_object
 from ..addon.session import for_viewports
+from ..addon.stand_in import upright_to_object
 from .on_splat import OnSplat, active_instance, active_splat
 
 KINDS = (

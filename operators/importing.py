@@ -21,6 +21,16 @@ def _has_no_geometry(scene: Any) -> bool:
     return all(obj.type in ("CAMERA", "LIGHT", "EMPTY") and not obj.is_instancer for obj in scene.objects)
 
 
+def _look_from(context: Any, camera: Any) -> None:
+    """Stand the window's 3D views at a photo's viewpoint, orbiting the subject. From far off, a splat is a smear."""
+    for area in (area for area in context.screen.areas if area.type == "VIEW_3D"):
+        view, pose = area.spaces.active.region_3d, camera.matrix_basis
+        if view.view_perspective != "CAMERA":
+            view.view_perspective, view.view_rotation = "PERSP", pose.to_quaternion()
+            view.view_distance = pose.translation.length
+            view.view_location = pose.translation - pose.col[2].xyz * view.view_distance
+
+
 def _pop_up(context: Any, title: str, messages: list[str]) -> None:
     def draw(menu: Any, context: Any) -> None:
         for line in (line for message in messages for line in textwrap.wrap(message, 90)):
@@ -82,6 +92,8 @@ class ImportOperator(JobOperator):
             scene.render.resolution_x, scene.render.resolution_y = first["width"], first["height"]
         if self._timer:
             for_viewports.hand_over(reply["key"], Path(reply["path"]))
+            if cameras:
+                _look_from(context, cameras[len(cameras) // 2])
             if warnings := self._job.pending.backend.warnings:
                 _pop_up(context, self._job.title, warnings)
         rendered = scene.render.engine == ENGINE or compositing.is_set_up(scene)

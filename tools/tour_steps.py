@@ -118,7 +118,24 @@ def use_tools() -> Steps:
     splat = bpy.context.view_layer.objects.active
     splat.viewsplat.use_crop, splat.viewsplat.crop_size = True, (1.6, 1.6, 1.2)
     yield from screenshot("cropped")
+    region, handle = view().regions[-1], splat.viewsplat.crop_centre.to_4d()
+    handle.x -= 0.8
+    x, y, _, w = region.data.perspective_matrix @ handle
+    x, y = round(region.x + (x / w + 1) * region.width / 2), round(region.y + (y / w + 1) * region.height / 2)
+    drag = [("MOUSEMOVE", "NOTHING", 1), ("MOUSEMOVE", "NOTHING", 0), ("LEFTMOUSE", "PRESS", 0)]
+    for kind, value, shift in [
+        *drag,
+        *(("MOUSEMOVE", "NOTHING", 20 * n) for n in (1, 2, 3)),
+        ("LEFTMOUSE", "RELEASE", 60),
+    ]:
+        yield from event(kind, value, x + shift, y)
+        yield 0.3
+    yield from screenshot("crop-dragged")
+    assert splat.viewsplat.crop_size.x < 1.55
     splat.viewsplat.use_crop = False
+    splat.select_set(False)
+    yield from press("LEFTMOUSE")
+    assert splat.select_get()
 
 
 def render(name: str) -> Steps:

@@ -6,8 +6,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..addon.instances import upright_to_object
 from ..addon.properties import is_splat
+from ..addon.stand_in import upright_to_object
+from ..addon.versions import make_undoable
 
 
 def _settings() -> Any:
@@ -40,7 +41,7 @@ class CropBox(bpy.types.GizmoGroup):
     def setup(self, context: Any) -> None:
         cage: Any = self.gizmos.new("GIZMO_GT_cage_3d")
         cage.transform, cage.color, cage.color_highlight = {"TRANSLATE", "SCALE"}, (1, 0.6, 0.1), (1, 1, 1)
-        cage.use_undo = True
+        make_undoable(cage)
         cage.target_set_handler("matrix", get=_read, set=_write)
 
     def draw_prepare(self, context: Any) -> None:

@@ -49,9 +49,8 @@ class SplatPanel(_SplatTab):
         layout, settings = self.layout, active_splat(context).viewsplat
         facts = layout.column(align=True)
         facts.label(text=f"{settings.gaussians:,} Gaussians, {settings.megabytes:,.0f} MB")
-        for region in context.area.regions:
-            if stream := regions.viewports.get(region.as_pointer()):
-                facts.label(text=stream.timing)
+        if stream := regions.viewports.get(context.area.regions[-1].as_pointer()):
+            facts.label(text=stream.timing)
         if settings.adaptive:
             layout.prop(settings, "use_adaptation")
             adaptation = layout.column(align=True)

@@ -20,7 +20,7 @@ _PIXELS, _REDUCTION = 200_000, 8  # Sharpness is judged at this size, and motion
 def _frames(path: Path, stage: str, progress: Progress) -> Iterator[av.VideoFrame]:
     try:
         with path.open("rb") as stream, av.open(stream, "r") as video:
-            video.streams.video[0].thread_type = "AUTO"
+            video.streams.video[0].codec_context.thread_type = "AUTO"
             for frame in video.decode(video=0):
                 progress(stage, min((frame.time or 0) * av.time_base / (video.duration or np.inf), 1))
                 yield frame

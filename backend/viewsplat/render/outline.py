@@ -8,8 +8,8 @@ from ..scene.viewpoints import viewpoints
 from .cpu.renderer import CpuRenderer
 from .request import FrameRequest, Instance
 
-POINTS, VIEWS, SIDE = 8000, 12, 128
-SINK = 1.05  # Of the depth. Any nearer, and points would show through the splat as specks.
+POINTS, VIEWS, SIDE = 2500, 12, 128
+SINK = 1.08  # Of the depth. Any nearer, and points would show through the splat as specks.
 _FEWEST = 50
 
 

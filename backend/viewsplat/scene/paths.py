@@ -74,7 +74,7 @@ def _sway(offsets: np.ndarray) -> np.ndarray:
     right, down, _ = looking_at(middle, np.zeros(3), np.array([0, 0, 1.0]))[:3, :3].T
     wide, tall = (0.4 * np.ptp(group @ axis) for axis in (right, down))
     phases = np.arange(8)[:, None] * np.pi / 4
-    return middle + max(wide, tall / 4) * np.cos(phases) * right + max(tall / 2, wide / 6) * np.sin(phases) * down
+    return middle + max(wide, tall / 2) * np.cos(phases) * right + max(tall / 2, wide / 3) * np.sin(phases) * down
 
 
 def plan(scene: Scene, kind: PathKind, pivot: np.ndarray | None = None) -> Route:
