@@ -61,7 +61,8 @@ def material(colours: list[Colour], scale: Colour, roughness: float, metallic: f
 def add(data: Any, location: Colour) -> Any:
     obj = bpy.data.objects.new(data.name, data)
     obj.location = location
-    bpy.context.scene.collection.objects.link(obj)
+    scene: Any = bpy.context.scene
+    scene.collection.objects.link(obj)
     return obj
 
 
@@ -125,7 +126,8 @@ def build_still_life(all_round: bool) -> None:
     world: Any = bpy.data.worlds.new("Room")
     world.use_nodes = True
     world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.3, 0.3, 0.32, 1)
-    bpy.context.scene.world = world
+    scene: Any = bpy.context.scene
+    scene.world = world
 
 
 def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples: int) -> None:

@@ -1,4 +1,4 @@
-"""Set up what a task needs inside the checkout, then run it: `python3 tools/run.py demo|test|lint [arguments]`."""
+"""Set up what a task needs inside the checkout, then run it: `python3 tools/run.py demo|test|zip|lint`."""
 
 import os
 import shutil
@@ -77,6 +77,10 @@ def main() -> None:
         case ["test", *arguments]:
             python, with_bpy = backend("dev"), os.pathsep.join(map(str, blenders()))
             run(python, "-m", "pytest", *arguments, VIEWSPLAT_TEST_BPY=with_bpy)
+        case ["zip"]:
+            if not (found := blenders()):
+                sys.exit(f"This needs Python {' or '.join(BPY_BY_PYTHON)}, which bpy is built for.")
+            run(found[0], ROOT / "tools" / "build_extension.py", ROOT / "dist" / "viewsplat.zip")
         case ["lint"]:
             lint(backend("dev"))
         case _:

@@ -37,7 +37,8 @@ def _material(rng: Generator, size: float, plain: float, shiny: float) -> Any:
 def _link(data: Any, location: Any) -> Any:
     obj = bpy.data.objects.new(data.name, data)
     obj.location = location
-    bpy.context.scene.collection.objects.link(obj)
+    scene: Any = bpy.context.scene
+    scene.collection.objects.link(obj)
     return obj
 
 
@@ -102,7 +103,8 @@ def _light(rng: Generator) -> None:
     background = world.node_tree.nodes["Background"]
     background.inputs["Color"].default_value = (*(0.7 + 0.3 * colour(rng)), 1)
     background.inputs["Strength"].default_value = rng.uniform(0.5, 1.1)
-    bpy.context.scene.world = world
+    scene: Any = bpy.context.scene
+    scene.world = world
 
 
 def build(rng: Generator, clearance: float, all_round: bool) -> None:
