@@ -1,11 +1,12 @@
 import json
 import shutil
+import subprocess
 import sys
 
 import av
 import numpy as np
 import pytest
-from conftest import EXAMPLES, SHARED, command, needs_shared, pixels, premultiplied
+from conftest import EXAMPLES, ROOT, SHARED, command, needs_shared, pixels, premultiplied
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
@@ -86,6 +87,15 @@ def test_evaluate_scores_held_out_photos(tmp_path):
     assert 22 < scores["static_psnr"] < 40 and 22 < scores["psnr"] < 40 and 0.7 < scores["ssim"] < 1
     picture = pixels(tmp_path / "03.png")
     assert psnr(picture[:360, :540], picture[:360, 540:1080]) == pytest.approx(scores["psnr"], abs=0.1)
+
+
+@pytest.mark.slow
+def test_the_python_example_in_the_manual_runs(tmp_path):
+    example = (ROOT / "docs" / "command.md").read_text().partition("```python")[2].partition("```")[0]
+    (tmp_path / "examples" / "photos").mkdir(parents=True)
+    for name in ("02.jpg", "03.jpg"):
+        shutil.copy(EXAMPLES / "photos" / name, tmp_path / "examples" / "photos")
+    assert subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path) == b"(360, 540, 4) (360, 540)\n"
 
 
 @needs_shared

@@ -81,8 +81,9 @@ def test_an_unevenly_scaled_export_looks_the_same_in_the_plain_renderer(tmp_path
 
 
 @pytest.mark.parametrize("kind", ["fly-through", "orbit", "sway"])
-def test_a_path_around_a_splat_with_no_cameras_is_a_smooth_loop(kind):
-    scene = Scene(probe_scene().gaussians)
+@pytest.mark.parametrize("sources", [(), (CAMERA,)])
+def test_a_path_with_one_camera_or_none_to_go_by_is_a_smooth_loop(kind, sources):
+    scene = Scene(probe_scene().gaussians, cameras=sources)
     cameras = follow(scene, plan(scene, kind), 120)
     centres = np.array([camera.centre for camera in (*cameras, *cameras[:2])])
     assert np.abs(np.diff(centres, 2, axis=0)).max() < 0.2 * np.abs(np.diff(centres, axis=0)).max()

@@ -13,7 +13,7 @@ def test_the_focal_length_comes_from_exif():
     assert photo.focal == pytest.approx(40 / 36) and photo.size == (540, 360) and photo.image.size == (274, 183)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".heic"])
 @pytest.mark.parametrize(("orientation", "stored_as"), [(1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 8), (7, 7), (8, 6)])
 def test_a_turned_photo_comes_out_upright(orientation, stored_as, suffix, tmp_path):
     upright = Image.open(FIRST)

@@ -69,6 +69,20 @@ def test_far_outside_the_photos_nothing_vanishes_or_explodes(scene, rotation, di
     assert adaptive.max() < 1.5 and psnr(adaptive, static) > 15
 
 
+def test_a_close_up_at_4k_has_no_holes(scene):
+    camera = held_out(scene)[0].resized(3840, 2560)
+    assert picture(scene, replace(camera, fx=2 * camera.fx, fy=2 * camera.fy))[..., 3].min() > 0.9
+
+
+@pytest.mark.parametrize("reduction", [6, 18, 90])
+def test_a_distant_view_neither_brightens_nor_shimmers(scene, reduction):
+    camera = held_out(scene)[0]
+    small = camera.resized(540 // reduction, 360 // reduction)
+    frames = np.array([picture(scene, replace(small, cx=small.cx + shift)) for shift in np.linspace(0, 0.4, 5)])
+    assert frames[0].mean() == pytest.approx(picture(scene, camera).mean(), rel=0.05)
+    assert np.abs(np.diff(frames, 2, axis=0)).mean() < 0.004
+
+
 def test_nothing_pops_along_a_path(scene):
     ends = [scene.cameras[1].resized(270, 180), scene.cameras[2]]
     frames = np.array([picture(scene, between(ends, [1 - t, t])) for t in np.linspace(0, 1, 120)])

@@ -7,7 +7,7 @@ Quality = Literal["draft", "standard", "best"]
 PathKind = Literal["fly-through", "orbit", "sway"]
 Axes = Literal["y-down", "y-up", "z-up"]
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".mpo")
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".png", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".mpo")
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
 SPLAT_SUFFIXES = (".vsplat", ".ply", ".spz", ".sog", ".splat")
 

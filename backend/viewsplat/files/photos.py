@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
+from pillow_heif import register_heif_opener
 
 from ..errors import ViewSplatError
 from ..presets import PHOTO_SUFFIXES
@@ -18,6 +19,8 @@ MAX_PHOTOS = 200
 SMALLEST_SIDE = 64
 _FULL_FRAME_DIAGONAL = math.hypot(36, 24)
 _MILLIMETRES_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's FocalPlaneResolutionUnit
+
+register_heif_opener()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,7 @@ def read_photo(name: str, path: Path, pixels: float) -> Photo:
                 size = size[::-1]  # For a TIFF, Pillow gives the upright size already.
             stored.draft(None, fit(stored.size, pixels))
             image = _to_srgb(ImageOps.exif_transpose(stored))
-    except (OSError, ValueError, SyntaxError, ImageCms.PyCMSError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or "it is damaged, or not a photo in a known format"
         raise ViewSplatError(f"Cannot read {path}: {reason}.") from error
     if min(size) < SMALLEST_SIDE:

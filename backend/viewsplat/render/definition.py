@@ -83,7 +83,7 @@ def splats(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tens
     added = (0.3 - instance.antialiased * 2 * bare.det() / (bare[:, 0, 0] + bare[:, 1, 1])).relu()
     covariances = bare + added[:, None, None] * torch.eye(2, device=raw.device)
     if instance.antialiased:
-        opacities = opacities * (bare.det().clamp(min=1e-20) / covariances.det()).sqrt()
+        opacities = opacities * (bare.det().clamp(min=1e-20) / covariances.det()).sqrt().clamp(min=0.03)
     return centres, covariances, opacities, colours, points[:, 2]
 
 

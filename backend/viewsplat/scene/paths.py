@@ -72,7 +72,7 @@ def _sway(offsets: np.ndarray) -> np.ndarray:
     group = offsets[table[table.sum(1).argmin()].argsort(stable=True)[:3]]
     middle = group.mean(0)
     right, down, _ = looking_at(middle, np.zeros(3), np.array([0, 0, 1.0]))[:3, :3].T
-    wide, tall = (0.4 * np.ptp(group @ axis) for axis in (right, down))
+    wide, tall = (max(0.4 * np.ptp(group @ axis), 0.01 * float(np.linalg.norm(middle))) for axis in (right, down))
     phases = np.arange(8)[:, None] * np.pi / 4
     return middle + max(wide, tall / 2) * np.cos(phases) * right + max(tall / 2, wide / 3) * np.sin(phases) * down
 
@@ -80,7 +80,8 @@ def _sway(offsets: np.ndarray) -> np.ndarray:
 def plan(scene: Scene, kind: PathKind, pivot: np.ndarray | None = None) -> Route:
     """The pivot is the subject unless one is given."""
     cameras, to_upright = viewpoints(scene), nearest_rotation(scene.scene_to_upright[:3, :3])
-    cameras = [cameras[i] for i in _walking_order(cameras)] * (2 if len(cameras) == 1 else 1)
+    cameras = [cameras[i] for i in _walking_order(cameras)]
+    kind = kind if distances(cameras).any() else "sway"  # One viewpoint gives no way to go.
     centres, subject = np.array([camera.centre for camera in cameras]), subject_of(scene, cameras)
     target = subject if pivot is None else pivot
     offsets = (centres - target) @ to_upright.T

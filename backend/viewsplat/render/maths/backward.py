@@ -11,6 +11,7 @@ from ..view import View
 from .harmonics import C0, DEGREE_0, direction_gradient, shade
 from .layout import ALPHA, BASIS, COLOUR, DEPTH, HIDDEN, INPUT, SHAPE, U, V
 from .projection import (
+    DIMMEST,
     GAIN,
     LIMIT,
     Spread,
@@ -74,7 +75,7 @@ def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
     if view.antialiased:
         spread = dilate(view, a, b)
         for_log_alpha *= dimming(spread)
-        for_shape = _dilate_backward(spread, a, b, for_shape, for_log_alpha)
+        for_shape = _dilate_backward(spread, a, b, for_shape, where(dimming(spread) > DIMMEST, for_log_alpha, ZERO))
     slopes[OPACITY] = for_log_alpha * (UNIT - opacity)
     for_xx, for_xy, for_yy = for_shape
     for_a, for_b = plus(times(a, TWO * for_xx), b, for_xy), plus(times(b, TWO * for_yy), a, for_xy)

@@ -18,6 +18,7 @@ from .vectors import HALF, TINY, TWO, UNIT, ZERO, Vector, cross, dot, plus, prod
 Quaternion: TypeAlias = tuple[Real, Vector]
 
 DILATION = float32(0.3)  # Square pixels that 3DGS adds to every splat, and the least that anti-aliasing leaves one.
+DIMMEST = float32(0.03)  # Any dimmer, and the splats of a distant object would all fall below the faintest that shows.
 GAIN, LIMIT = float32(SOFTPLUS_GAIN), float32(SOFTPLUS_LIMIT)
 EXP_RANGE, SERIES_BELOW = float32(40), float32(0.002)
 BRIGHTEST, WIDEST = float32(1e4), float32(1e9)
@@ -112,7 +113,7 @@ def dilate(view: View, a: Vector, b: Vector) -> Spread:
 @shared
 def dimming(spread: Spread) -> Real:
     """The factor on opacity that lets a widened splat paint as much as before."""
-    return math.sqrt(spread.bare_determinant / spread.determinant)
+    return max(math.sqrt(spread.bare_determinant / spread.determinant), DIMMEST)
 
 
 @shared
