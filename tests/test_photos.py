@@ -20,7 +20,7 @@ def test_a_turned_photo_comes_out_upright(orientation, stored_as, suffix, tmp_pa
     upright.getexif()[ExifTags.Base.Orientation] = stored_as
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    Image.fromarray(np.asarray(ImageOps.exif_transpose(upright))).save(tmp_path / f"a{suffix}", exif=exif)
+    Image.fromarray(np.asarray(ImageOps.exif_transpose(upright))).save(tmp_path / f"a{suffix}", exif=exif.tobytes())
     photo = read_photo("a", tmp_path / f"a{suffix}", 1e6)
     assert photo.size == upright.size and photo.focal is None
     assert np.abs(np.asarray(photo.image, float) - np.asarray(upright)).mean() < 4
