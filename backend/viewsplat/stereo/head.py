@@ -24,7 +24,7 @@ from .evidence import NEIGHBOURS, OWN_FEATURES, PAIR_FEATURES, Layer
 from .poses import USUAL_DISTANCE
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("head.safetensors")
-RAMPS, WIDTH = NEIGHBOURS + 1, 32
+RAMPS, WIDTH = NEIGHBOURS + 1, 48
 HIDDEN, OUTPUTS = 2 * RAMPS, tuple(range(COLUMNS_BY_DEGREE[0]))
 
 # A ramp's code is its direction (3) and bias, then its residuals. Each of those feeds these raw columns.
