@@ -13,6 +13,7 @@ import numpy as np
 
 from viewsplat import Camera, FrameRequest, Instance, Scene, create_renderer
 from viewsplat.files.transforms import from_frame, to_frame
+from viewsplat.fitting.fitter import Rates
 from viewsplat.presets import PRESETS
 from viewsplat.progress import silent
 from viewsplat.render.comparison import over, psnr
@@ -26,6 +27,7 @@ sys.path.insert(0, sys.argv[1])
 import score
 
 PRESET = PRESETS["standard"]
+RIVAL_RATES = Rates(0.4, 0.6, 0.12, 0.06, 0.02, 0.003)  # Tuned for it: it must fade its own floaters.
 ATTRIBUTES = {
     "position": slice(MEAN, OPACITY),
     "opacity": slice(OPACITY, SCALE),
@@ -68,10 +70,10 @@ def measure(folder: Path) -> dict[str, float]:
     bare, start = replace(untrained, mlps=None), time.perf_counter()
     ours = refine(forward, shots, PRESET.passes, 0, silent)
     middle = time.perf_counter()
-    rival = refine(bare, shots, PRESET.passes, 0, silent)
+    rival = refine(bare, shots, PRESET.passes, 0, silent, RIVAL_RATES)
     # A static pass is quicker, so the rival gets as many as fit in our time.
     if (passes := round(PRESET.passes * (middle - start) / (time.perf_counter() - middle))) > PRESET.passes:
-        rival = refine(bare, shots, passes, 0, silent)
+        rival = refine(bare, shots, passes, 0, silent, RIVAL_RATES)
     cameras = held_out_cameras(folder, ours)
     scenes = {"Untrained": untrained, "Static rival": rival, "Head alone": forward, "Head, refined": ours}
     row = {name: judge(folder, cameras, scene) for name, scene in scenes.items()}

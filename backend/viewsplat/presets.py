@@ -39,9 +39,9 @@ class Preset(NamedTuple):
 PRESETS: dict[Quality, Preset] = {
     "draft": Preset("One pass, with no refinement", 500_000, 200_000, 400_000, 150_000, 2_000_000, 0),
     "standard": Preset(
-        "Refined, with detail up to 1.5 megapixels", 1_000_000, 270_000, 1_500_000, 450_000, 4_000_000, 10
+        "Refined, with detail up to 1.5 megapixels", 1_000_000, 270_000, 1_500_000, 450_000, 4_000_000, 8
     ),
     "best": Preset(
-        "Refined for longer, with detail up to 4 megapixels", 2_000_000, 700_000, 4_000_000, 1_200_000, 7_000_000, 20
+        "Refined for longer, with detail up to 4 megapixels", 2_000_000, 700_000, 4_000_000, 1_200_000, 7_000_000, 14
     ),
 }

@@ -8,18 +8,18 @@ from ..progress import Progress, track
 from ..render.cpu.renderer import CpuRenderer
 from ..render.request import FrameRequest, Instance
 from ..scene.camera import Camera
-from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, OPACITY, ROTATION, SCALE, SH_CONSTANT, Gaussians
+from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, OPACITY, SH_CONSTANT, Gaussians
 from ..scene.scene import Scene
 from ..scene.viewpoints import between, distances, viewpoints
 from .fitter import Fitter, Rates
 from .freeze import settled
 
 RATES = Rates(mean=0.15, opacity=0.3, scale=0.06, rotation=0.03, colour=0.015, floor=0.003)
-DEGREE = 1
+DEGREE = 2
 STEPS, STEPS_PER_PHOTO = 60, 10
 PIXELS_PER_GAUSSIAN = 4  # In the pictures that the bake is fitted to, for each Gaussian that one photo gave
 START_OPACITY = 0.0  # The most that a logit starts at, so that no layer hides the others before the fit has chosen
-START_SHRINK = 0.2  # Of log scale: room for the dilation that other viewers add
+CLOSE_UP_EVERY = 3
 KEPT = (0.6, 0.4)  # The share of the Gaussians, those that paint most, that is left at the start and from midway on
 
 
@@ -67,7 +67,6 @@ def bake(instance: Instance, progress: Progress) -> Scene:
     if not shown.any():
         return replace(scene, gaussians=Gaussians(raw[shown]), mlps=None)
     raw[:, OPACITY] = np.minimum(raw[:, OPACITY], START_OPACITY)
-    raw[:, SCALE:ROTATION] -= START_SHRINK * instance.antialiased
 
     def fitter_for(kept: np.ndarray) -> Fitter:
         return Fitter(Instance(replace(scene, gaussians=Gaussians(kept), mlps=None)))
@@ -76,6 +75,9 @@ def bake(instance: Instance, progress: Progress) -> Scene:
     for step, number in enumerate(track(rng.permutation(len(cameras)).tolist(), "Baking", progress)):
         if step == len(cameras) // 2:
             fitter = fitter_for(fitter.result().gaussians.raw[_busiest(fitter, survey, KEPT[1] * shown.sum())])
-        target = renderer.render(FrameRequest(cameras[number], [instance])).colour
-        fitter.step(fitter.render(cameras[number]), target, RATES, 1 - 0.9 * step / len(cameras))
+        camera = cameras[number]
+        if step % CLOSE_UP_EVERY == 1:  # Or the fit would lean on the dilation, and open holes when seen from closer.
+            camera = camera.resized(2 * camera.width, 2 * camera.height)
+        target = renderer.render(FrameRequest(camera, [instance])).colour
+        fitter.step(fitter.render(camera), target, RATES, 1 - 0.9 * step / len(cameras))
     return fitter.result()
