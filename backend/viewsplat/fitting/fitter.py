@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.threads import spread
-from ..render.cpu.frame_pass import Batch, FramePass
+from ..render.cpu.frame_pass import Batch, FramePass, Scratch
 from ..render.cpu.project import from_blocks, to_blocks
 from ..render.request import FrameRequest, Instance
 from ..render.tables import mlp_table
@@ -42,7 +42,7 @@ class Fitter:
         self._wiring, weights = mlp_table(scene)
         self.base, self.weights = to_blocks(scene.gaussians.raw), to_blocks(weights)
         self._sizes = to_blocks(np.exp(np.median(scene.gaussians.log_scales, axis=1, keepdims=True)))
-        self._state = empty_state(self.base)
+        self._state, self._scratch = empty_state(self.base), Scratch()
 
     def render(self, camera: Camera, adapted_to: np.ndarray | None = None) -> FramePass:
         """With `adapted_to`, the View MLPs take that point for the camera's centre."""
@@ -50,7 +50,7 @@ class Fitter:
         view = make_view(request, self._instance, self._wiring)
         if adapted_to is not None:
             view = view._replace(mlp_eye=tuple(adapted_to.astype(np.float32)))
-        return FramePass(request, [Batch(view, self._wiring.links, self.base, self.weights)])
+        return FramePass(request, [Batch(view, self._wiring.links, self.base, self.weights)], self._scratch)
 
     def gradient(self, frame_pass: FramePass, for_colour: np.ndarray) -> np.ndarray:
         return frame_pass.backward(for_colour, np.zeros_like(frame_pass.frame.depth), [False])[0][0]

@@ -44,13 +44,26 @@ def _split(batches: Sequence[Batch]) -> list[_Piece]:
     return pieces
 
 
-class FramePass:
-    """Renders on construction, and keeps what `backward` needs."""
+class Scratch:
+    """Memory that one pass after another reuses. Fresh pages would cost a quarter of a frame."""
 
-    def __init__(self, request: FrameRequest, batches: Sequence[Batch]) -> None:
+    def __init__(self) -> None:
+        self._buffers: dict[type, np.ndarray] = {}
+
+    def take(self, count: int, dtype: type) -> np.ndarray:
+        if dtype not in self._buffers or len(self._buffers[dtype]) < count:
+            self._buffers[dtype] = np.empty(count + count // 4, dtype)
+        return self._buffers[dtype][:count]
+
+
+class FramePass:
+    """Renders on construction, and keeps what `backward` needs until its scratch is next used."""
+
+    def __init__(self, request: FrameRequest, batches: Sequence[Batch], scratch: Scratch | None = None) -> None:
+        self._scratch = scratch or Scratch()
         width, height = request.camera.width, request.camera.height
         self._batches, self._pieces, self._occluder = batches, _split(batches), request.occluder
-        self._records = np.empty((sum(len(batch.base) for batch in batches) * LANES, LANES), np.float32)
+        self._records = self._scratch.take(sum(len(b.base) for b in batches) * LANES**2, np.float32).reshape(-1, LANES)
         counts = np.zeros((len(self._pieces), tile_count(height), tile_count(width)), np.int64)
         self._visible = list(pool.map(self._project, self._pieces, counts))
         self._sort(counts)
@@ -91,7 +104,7 @@ class FramePass:
         """Within a tile, pieces file their splats in order: equal depths then blend the same on any machine."""
         lengths = counts.sum(0)
         self._starts = np.append(0, lengths.cumsum())
-        self._entries = np.empty(self._starts[-1], np.int64)
+        self._entries = self._scratch.take(self._starts[-1], np.int64)
         cursors = self._starts[:-1].reshape(lengths.shape) + counts.cumsum(0) - counts
 
         def file(piece: _Piece, visible: int, cursor: np.ndarray) -> None:
