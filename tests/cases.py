@@ -62,7 +62,7 @@ SINGLE = {
     ),
     "mirrored": FrameRequest(CAMERA, [Instance(probe_scene(), MIRRORED, adaptation=0.6, opacity=0.8, splat_size=1.4)]),
     "antialiased": FrameRequest(CAMERA, [Instance(probe_scene(), splat_size=0.3, antialias=True)]),
-    "distant": FrameRequest(CAMERA, [Instance(probe_scene(), splat_size=0.04, antialias=True)]),
+    "distant": FrameRequest(CAMERA, [Instance(probe_scene(), splat_size=0.12, antialias=True)]),
     "cropped": FrameRequest(CAMERA, [Instance(probe_scene(), exposure=0.7, scene_to_crop=CROP)]),
     "clipped": FrameRequest(CAMERA, [Instance(probe_scene())], near=3, far=4.5),
     "mesh depth": FrameRequest(CAMERA, [Instance(probe_scene())], mesh_depth=MESH_DEPTH),

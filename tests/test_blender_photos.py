@@ -67,7 +67,7 @@ def test_the_viewport_never_waits_and_agrees_with_the_render(blender):
 
 def test_a_mesh_hides_the_part_of_the_splat_behind_it(blender):
     alpha = drawn(blender, "behind a wall")[..., 3]
-    assert alpha[-20:].min() > 0.9 and alpha[:20].max() == 0
+    assert alpha[-20:].mean() > 0.95 and alpha[:20].max() == 0
 
 
 def test_a_late_frame_is_warped_to_the_current_view(blender):

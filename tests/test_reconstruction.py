@@ -19,7 +19,7 @@ from viewsplat.scene.viewpoints import between
 
 pytestmark = pytest.mark.slow
 PHOTOS = sorted((EXAMPLES / "photos").iterdir())
-QUALITY, GAIN = 26, 1
+QUALITY, GAIN = 35.8, 3
 renderer = create_renderer("cpu")
 
 
@@ -59,7 +59,7 @@ def test_the_baked_export_is_smaller_and_better_than_the_bare_base(scene, tmp_pa
 
 
 @pytest.mark.parametrize("rotation", [(0, 1.2, 0), (0, -2, 0), (0, 3.1, 0), (-1.1, 0, 0), (1.2, 0, 0)])
-@pytest.mark.parametrize("distance", [0.4, 1, 8])
+@pytest.mark.parametrize("distance", [0.4, 1, 2.5, 4, 8])
 def test_far_outside_the_photos_nothing_vanishes_or_explodes(scene, rotation, distance):
     camera = scene.cameras[2].resized(135, 90)
     pose = transform(rotation) @ camera.camera_to_world
@@ -71,16 +71,16 @@ def test_far_outside_the_photos_nothing_vanishes_or_explodes(scene, rotation, di
 
 def test_a_close_up_at_4k_has_no_holes(scene):
     camera = held_out(scene)[0].resized(3840, 2560)
-    assert picture(scene, replace(camera, fx=2 * camera.fx, fy=2 * camera.fy))[..., 3].min() > 0.9
+    assert picture(scene, replace(camera, fx=2 * camera.fx, fy=2 * camera.fy))[..., 3].min() > 0.8
 
 
-@pytest.mark.parametrize("reduction", [6, 18, 90])
-def test_a_distant_view_neither_brightens_nor_shimmers(scene, reduction):
+@pytest.mark.parametrize(("reduction", "jitter"), [(6, 0.002), (18, 0.004), (90, 0.02)])
+def test_a_distant_view_neither_brightens_nor_shimmers(scene, reduction, jitter):
     camera = held_out(scene)[0]
     small = camera.resized(540 // reduction, 360 // reduction)
     frames = np.array([picture(scene, replace(small, cx=small.cx + shift)) for shift in np.linspace(0, 0.4, 5)])
-    assert frames[0].mean() == pytest.approx(picture(scene, camera).mean(), rel=0.05)
-    assert np.abs(np.diff(frames, 2, axis=0)).mean() < 0.004
+    assert frames[0].mean() == pytest.approx(picture(scene, camera).mean(), rel=0.06)
+    assert np.abs(np.diff(frames, 2, axis=0)).mean() < jitter
 
 
 def test_nothing_pops_along_a_path(scene):

@@ -29,8 +29,6 @@ def import_sample():
     files = [{"name": path.name} for path in sorted(PHOTOS.iterdir())]
     outcome = bpy.ops.viewsplat.import_photos("EXEC_DEFAULT", True, directory=str(PHOTOS), files=files, quality="draft")
     facts["import"] = list(outcome)
-    if bpy.app.background:  # There, operators push no undo step of their own.
-        bpy.ops.ed.undo_push(message="Import")
     bpy.ops.ed.undo()
     facts["after undo"] = [len(bpy.data.objects), len(bpy.data.collections), len(bpy.data.images)]
     bpy.ops.ed.redo()
@@ -65,7 +63,7 @@ def drive_viewport(scene, camera):
     facts["drawn before the backend answered"] = any(draw(shift).any() for shift in (0.3, 0.2, 0.1, 0))
     np.save(OUT / "viewport.npy", finished(0))
     facts["redraws"], facts["idle"] = len(redraws), part("addon.viewport").poll() is None
-    wall = projection @ Vector((0, 0, -3, 1))
+    wall = projection @ Vector((0, 0, -2.5, 1))
     np.save(OUT / "behind a wall.npy", draw(0, 0.5 + 0.5 * wall.z / wall.w))
     np.save(OUT / "late.npy", draw(0.15))
     np.save(OUT / "on time.npy", finished(0.15))

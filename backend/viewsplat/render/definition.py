@@ -11,7 +11,7 @@ from torch.nn.functional import normalize, softplus
 from ..scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE, SOFTPLUS_GAIN, SOFTPLUS_LIMIT
 from ..scene.view_mlps import DISTANCE_EPSILON, INPUTS, ViewMlps
 from .request import FrameRequest, Instance
-from .view import STRETCH_MARGIN, eyes
+from .view import STRETCH_MARGIN, eyes, strength
 
 
 def residuals(mlps: ViewMlps, weights: Tensor, to_eye: Tensor) -> Tensor:
@@ -55,7 +55,9 @@ def activate(request: FrameRequest, instance: Instance, raw: Tensor, weights: Te
     inside = (raw[:, MEAN:OPACITY] @ crop[:3, :3].T + crop[:3, 3]).abs().amax(1) <= 1
     if scene.mlps:
         change = residuals(scene.mlps, weights, mlp_eye - perspective * raw[:, MEAN:OPACITY])
-        raw = raw.index_add(1, torch.tensor(scene.mlps.outputs, device=raw.device), instance.adaptation * change)
+        raw = raw.index_add(
+            1, torch.tensor(scene.mlps.outputs, device=raw.device), strength(request, instance) * change
+        )
     means, scales, coefficients = raw[:, MEAN:OPACITY], raw[:, SCALE:ROTATION], raw[:, HARMONICS:].unflatten(1, (-1, 3))
     exponential = scene.gaussians.scale_activation == "exp"
     scales = scales.exp() if exponential else (SOFTPLUS_GAIN * softplus(scales)).clamp(max=SOFTPLUS_LIMIT)

@@ -12,6 +12,7 @@ from .tables import Wiring
 
 # Perspective stretches a Gaussian no further than it does this share of the frame outside it, as in 3DGS.
 STRETCH_MARGIN = 0.15
+EASING = (0.6, 1.5), (1, 0.15)  # Gaps to the nearest source camera, in usual distances, and the strengths there
 
 
 class View(NamedTuple):
@@ -64,10 +65,19 @@ def eyes(request: FrameRequest, instance: Instance) -> tuple[np.ndarray, np.ndar
     return eye, eye
 
 
+def strength(request: FrameRequest, instance: Instance) -> float:
+    """What multiplies the residuals. Far off they ease, or they would fade all that only the outer photos saw."""
+    scene = instance.scene
+    if not scene.mlps or scene.mlps.viewpoint != "centre" or not scene.cameras or request.camera.orthographic:
+        return instance.adaptation
+    gaps = np.linalg.norm([camera.centre for camera in scene.cameras] - eyes(request, instance)[0], axis=1)
+    return instance.adaptation * float(np.interp(gaps.min() / scene.mlps.usual_distance, *EASING))
+
+
 def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View:
     camera, gaussians = request.camera, instance.scene.gaussians
     scene_to_camera = (camera.world_to_camera @ instance.scene_to_world)[:3]
-    eye, mlp_eye = eyes(request, instance)
+    (eye, mlp_eye), adaptation = eyes(request, instance), strength(request, instance)
     crop = np.eye(4) if instance.scene_to_crop is None else instance.scene_to_crop
     edges = np.array([-STRETCH_MARGIN, 1 + STRETCH_MARGIN])
 
@@ -92,7 +102,7 @@ def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View
         slope_y=floats((edges * camera.height - camera.cy) / camera.fy),
         near=float32(request.near if camera.orthographic else max(request.near, 0)),
         far=float32(request.far),
-        adaptation=float32(instance.adaptation),
+        adaptation=float32(adaptation),
         opacity=float32(instance.opacity),
         splat_size=float32(instance.splat_size),
         gain=float32(instance.gain),
@@ -102,6 +112,6 @@ def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View
         softplus=gaussians.scale_activation == "softplus",
         columns=gaussians.raw.shape[1],
         hidden=wiring.hidden,
-        first_layer=wiring.first_layer if instance.adaptation else 0,
-        links=len(wiring.links) if instance.adaptation else 0,
+        first_layer=wiring.first_layer if adaptation else 0,
+        links=len(wiring.links) if adaptation else 0,
     )
