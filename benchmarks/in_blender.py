@@ -34,14 +34,14 @@ def viewport_frames(size: tuple[int, int]) -> tuple[float, float]:
 
 
 def animation_frame() -> float:
-    """From Blender's start of a frame to its finished picture, before it writes the file."""
-    scene, starts, spans = bpy.context.scene, [], []
+    """A whole render of each frame, with no file written."""
+    scene, spans = bpy.context.scene, []
     scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
-    scene.render.filepath, scene.render.image_settings.file_format = f"{bpy.app.tempdir}/", "BMP"
-    bpy.app.handlers.render_pre.append(lambda *_: starts.append(time.perf_counter()))
-    bpy.app.handlers.render_stats.append(lambda *_: spans.append((len(starts), time.perf_counter() - starts[-1])))
-    bpy.ops.render.render(animation=True)
-    return 1000 * median(dict(spans).values())
+    for number in range(FRAMES):
+        scene.frame_current, start = 1 + number, time.perf_counter()
+        bpy.ops.render.render()
+        spans.append(time.perf_counter() - start)
+    return 1000 * median(spans)
 
 
 def main(archive: str, splat: str) -> None:

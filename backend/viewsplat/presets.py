@@ -37,7 +37,7 @@ class Preset(NamedTuple):
 
 
 PRESETS: dict[Quality, Preset] = {
-    "draft": Preset("One pass, with no refinement", 500_000, 200_000, 400_000, 150_000, 2_000_000, 0),
+    "draft": Preset("One pass, with no refinement", 500_000, 110_000, 400_000, 110_000, 2_000_000, 0),
     "standard": Preset(
         "Refined, with detail up to 1.5 megapixels", 1_000_000, 270_000, 1_500_000, 450_000, 4_000_000, 8
     ),
