@@ -51,12 +51,9 @@ def through_camera(
 
 def cut_out(frame: FrameMessage, left: float, bottom: float, width: int, height: int) -> None:
     camera = frame["camera"]
-    camera["cx"], camera["cy"], camera["width"], camera["height"] = (
-        camera["cx"] - left,
-        camera["cy"] - bottom,
-        width,
-        height,
-    )
+    camera["cx"] -= left
+    camera["cy"] -= bottom
+    camera["width"], camera["height"] = width, height
 
 
 def new_camera(name: str, source: CameraMessage, scene_to_parent: np.ndarray) -> Any:

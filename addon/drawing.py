@@ -67,7 +67,7 @@ void main()
 
 
 @cache
-def _program() -> tuple[Any, Any]:
+def _shader() -> Any:
     types: Any = gpu.types
     interface, info = types.GPUStageInterfaceInfo("viewsplat_frame"), types.GPUShaderCreateInfo()
     interface.smooth("VEC2", "screen")
@@ -82,7 +82,7 @@ def _program() -> tuple[Any, Any]:
     declare_depth_write(info)
     info.vertex_source(_VERTEX)
     info.fragment_source(_FRAGMENT)
-    return gpu.shader.create_from_info(info), {"corner": [(-1, -1), (3, -1), (-1, 3)]}
+    return gpu.shader.create_from_info(info)
 
 
 def _texture(values: np.ndarray) -> Any:
@@ -112,7 +112,7 @@ class Picture:
 
     def draw(self, world_to_clip: Matrix, instances: list[InstanceMessage], among_meshes: bool) -> None:
         """Blend premultiplied scene-linear colour. Among meshes it obeys the depth buffer; alone, it fills it."""
-        shader, corners = _program()
+        shader = _shader()
         to_clip = np.array(world_to_clip) @ self._motion(instances) @ self._to_world
         shader.bind()
         shader.uniform_sampler("colour", self._colour)
@@ -124,7 +124,7 @@ class Picture:
         gpu.state.blend_set("ALPHA_PREMULT")
         gpu.state.depth_test_set("LESS_EQUAL" if among_meshes else "ALWAYS")
         gpu.state.depth_mask_set(not among_meshes)
-        batch_for_shader(shader, "TRIS", corners).draw(shader)
+        batch_for_shader(shader, "TRIS", {"corner": [(-1, -1), (3, -1), (-1, 3)]}).draw(shader)
         gpu.state.depth_mask_set(False)
         gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")

@@ -13,10 +13,12 @@ from ..backend.viewsplat.protocol import Message
 from .job_operator import JobOperator
 
 
-def download_notice() -> str:
+def draw_download_notice(layout: Any, context: Any) -> None:
     build = choose_build()
     size = f"{build.megabytes / 1000:.1f} GB" if build.megabytes >= 1000 else f"{build.megabytes} MB"
-    return f"Downloads about {size}, for {build.device}."
+    layout.label(text=f"Downloads about {size}, for {build.device}.")
+    if not bpy.app.online_access:
+        layout.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
 
 
 class _WhenIdle:
@@ -41,9 +43,7 @@ class InstallBackend(_WhenIdle, JobOperator):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.label(text="ViewSplat needs its backend, once. You can work meanwhile.")
-        layout.label(text=download_notice())
-        if not bpy.app.online_access:
-            layout.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
+        draw_download_notice(layout, context)
 
     def start(self, context: Any, session: Session) -> Pending:
         stop_all()

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ..addon import jobs, launching, regions, session
-from ..operators.manage_backend import CopyReport, InstallBackend, RemoveBackend, download_notice
+from ..operators.manage_backend import CopyReport, InstallBackend, RemoveBackend, draw_download_notice
 from .progress import draw_jobs
 
 
@@ -37,9 +37,7 @@ class Preferences(bpy.types.AddonPreferences):
             layout.operator(
                 InstallBackend.bl_idname, text="Update Backend" if state == "outdated" else None, icon="IMPORT"
             )
-            layout.label(text=download_notice())
-            if not bpy.app.online_access:
-                layout.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
+            draw_download_notice(layout, context)
         if launching.is_ready():
             lines = layout.column(align=True)
             for line in (CopyReport.latest or ("" if launching.chosen_python() else report)).splitlines():
