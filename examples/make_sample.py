@@ -1,6 +1,6 @@
 """Build the sample still life and photograph it with Cycles.
 
-Run it with a Python that has bpy and Pillow. It rewrites `photos/`, `heldout/` and `cameras.json`.
+Run it with a Python that has bpy and Pillow. It rewrites `photos/`, `heldout/`, `masks/` and `cameras.json`.
 With `--ring FOLDER` it stands the still life in the middle of a room, and photographs it from all round.
 """
 
@@ -130,7 +130,21 @@ def build_still_life(all_round: bool) -> None:
     scene.world = world
 
 
-def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples: int) -> None:
+def render_mask(path: Path) -> None:
+    """The outline of all that stands on the table."""
+    scene: Any = bpy.context.scene
+    room, samples = [obj for obj in scene.objects if obj.scale.x > 10], scene.cycles.samples
+    for masking in (True, False):
+        scene.render.film_transparent, scene.cycles.samples = masking, 16 if masking else samples
+        for obj in room:
+            obj.is_holdout = masking
+        if masking:
+            bpy.ops.render.render(write_still=True)
+    path.parent.mkdir(exist_ok=True)
+    Image.open(scene.render.filepath).getchannel("A").save(path, optimize=True)
+
+
+def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples: int, masks: bool) -> None:
     scene: Any = bpy.context.scene
     scene.render.engine, scene.cycles.samples = "CYCLES", samples
     scene.render.resolution_x, scene.render.resolution_y = WIDTH, HEIGHT
@@ -150,6 +164,8 @@ def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples
             scene.render.filepath = str(Path(scratch, "frame.png"))
             bpy.ops.render.render(write_still=True)
             Image.open(scene.render.filepath).convert("RGB").save(folder / name, quality=93, exif=exif)
+            if masks:
+                render_mask(folder / "masks" / f"{Path(name).stem}.png")
         frames.append({"file_path": name, "transform_matrix": [list(row) for row in camera.matrix_world]})
     focal = WIDTH * LENS_MM / camera.data.sensor_width
     lens = {"w": WIDTH, "h": HEIGHT, "fl_x": focal, "fl_y": focal, "cx": WIDTH / 2, "cy": HEIGHT / 2}
@@ -162,4 +178,4 @@ if __name__ == "__main__":
     ring = parser.parse_args().ring
     bpy.ops.wm.read_factory_settings(use_empty=True)
     build_still_life(all_round=bool(ring))
-    photograph(*((ring, RING, 10) if ring else (Path(__file__).parent, VIEWS, 96)))
+    photograph(*((ring, RING, 10) if ring else (Path(__file__).parent, VIEWS, 96)), masks=not ring)

@@ -8,7 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from viewsplat import FrameRequest, Instance
 from viewsplat.render import definition
+from viewsplat.render.autograd import render_differentiably
 from viewsplat.render.probe import PROBE_CAMERA, probe_scene
+from viewsplat.render.request import Region
+from viewsplat.render.tables import STATIC, wire_directly
 from viewsplat.scene.gaussians import OPACITY, ROTATION, SCALE, Gaussians
 
 
@@ -51,6 +54,11 @@ CAMERA = replace(PROBE_CAMERA, camera_to_world=transform((0.1, -0.15, 0.3), tran
 MIRRORED = transform((0.2, 0.1, -0.4), (-1.3, 0.7, 1.1), (0.2, -0.1, 0.3))
 MESH_DEPTH = np.random.default_rng(2).uniform(2, 6, (CAMERA.height, CAMERA.width)).astype(np.float32)
 CROP = transform((0, 0, 0.4), (0.6, 1, 0.8), (0.2, 0, -2.6))
+REGIONS = (
+    Region(CROP),
+    Region(transform((0, 0, 0), (0.5,) * 3, (-1, 0, -2)), "sphere"),
+    Region(transform(translation=(0, 0, -3)), "sphere", keep=False),
+)
 INSIDE = transform(translation=(0, 0, 3.5))
 
 SINGLE = {
@@ -64,6 +72,8 @@ SINGLE = {
     "antialiased": FrameRequest(CAMERA, [Instance(probe_scene(), splat_size=0.3, antialias=True)]),
     "distant": FrameRequest(CAMERA, [Instance(probe_scene(), splat_size=0.12, antialias=True)]),
     "cropped": FrameRequest(CAMERA, [Instance(probe_scene(), exposure=0.7, scene_to_crop=CROP)]),
+    "regions": FrameRequest(CAMERA, [Instance(probe_scene(), regions=REGIONS)]),
+    "erased": FrameRequest(CAMERA, [Instance(probe_scene(), regions=REGIONS[2:])]),
     "clipped": FrameRequest(CAMERA, [Instance(probe_scene())], near=3, far=4.5),
     "mesh depth": FrameRequest(CAMERA, [Instance(probe_scene())], mesh_depth=MESH_DEPTH),
     "paper": FrameRequest(CAMERA, [Instance(paper_style())]),
@@ -85,3 +95,42 @@ def assert_matches_definition(frame, request):
     colour, depth = definition.render(request, [tensors(instance.scene) for instance in request.instances])
     np.testing.assert_allclose(frame.colour, colour.detach(), atol=2e-4)
     np.testing.assert_allclose(frame.depth, depth.detach(), atol=1e-3)
+
+
+def through_autograd(renderer, request, raw, weights):
+    mlps = request.instances[0].scene.mlps
+    tables = [table.detach().float().to(renderer.memory).requires_grad_() for table in (raw, weights)]
+    return render_differentiably(renderer, request, wire_directly(mlps) if mlps else STATIC, *tables), tables
+
+
+def assert_gradients_match_definition(renderer, request):
+    inputs = tensors(request.instances[0].scene)
+    expected = definition.render(request, [inputs])
+    generator = torch.Generator().manual_seed(0)
+    given = [torch.randn(output.shape, generator=generator) for output in expected]
+    torch.autograd.backward(expected, [gradient.double() for gradient in given])
+    outputs, tables = through_autograd(renderer, request, *inputs)
+    torch.autograd.backward(outputs, [gradient.to(renderer.memory) for gradient in given])
+    for ours, theirs in zip(tables, inputs, strict=True):
+        if theirs.numel():
+            size = theirs.grad.abs().amax(0) + 1e-6
+            np.testing.assert_allclose(ours.grad.cpu() / size, theirs.grad / size, atol=2e-3)
+    assert inputs[0].grad[:, :14].abs().amax(0).min() > 0
+
+
+def crowded():
+    """Lists of several runs of the GPU's sort, of uneven lengths."""
+
+    def thin(raw):
+        raw[:, OPACITY] = -4
+        raw[:, SCALE:ROTATION] -= 1.5
+
+    scene = with_raw(replace(probe_scene(900, degree=0), mlps=None), thin)
+    return FrameRequest(replace(CAMERA.resized(20, 10), fx=8, fy=8), [Instance(scene)])
+
+
+def wide():
+    """Splats that cover more tiles than one GPU thread files."""
+    return FrameRequest(
+        replace(CAMERA, width=420, height=3, cx=200, cy=0, fx=900, fy=1), [Instance(probe_scene(12), splat_size=4)]
+    )

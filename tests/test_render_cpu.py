@@ -3,15 +3,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from cases import CAMERA, CASES, MIRRORED, SINGLE, assert_matches_definition, tensors, transform, with_raw
+from cases import (
+    CAMERA,
+    CASES,
+    MIRRORED,
+    SINGLE,
+    assert_gradients_match_definition,
+    assert_matches_definition,
+    tensors,
+    through_autograd,
+    transform,
+    with_raw,
+)
 
 from viewsplat import FrameRequest, Instance, create_renderer
 from viewsplat.render import definition
 from viewsplat.render.autograd import render_differentiably
-from viewsplat.render.cpu.project import to_blocks
+from viewsplat.render.comparison import psnr
 from viewsplat.render.encoding import to_linear, to_srgb8
 from viewsplat.render.probe import probe_scene
-from viewsplat.render.tables import STATIC, mlp_table, wire
+from viewsplat.render.tables import mlp_table
 from viewsplat.scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE
 from viewsplat.scene.view_mlps import weight_count
 
@@ -22,18 +33,12 @@ ATTRIBUTES = {
     "rotation": range(ROTATION, HARMONICS),
     "colour": range(HARMONICS, HARMONICS + 3),
 }
-render = create_renderer("cpu").render
+renderer = create_renderer("cpu")
+render = renderer.render
 
 
 def picture(scene, camera=CAMERA, **settings):
     return render(FrameRequest(camera, [Instance(scene, **settings)])).colour
-
-
-def through_autograd(request, raw, weights):
-    mlps = request.instances[0].scene.mlps
-    wiring = wire(mlps.hidden, mlps.outputs, np.eye(weights.shape[1], weights.shape[1] + 1)) if mlps else STATIC
-    blocks = [torch.tensor(to_blocks(table.detach().numpy()), requires_grad=True) for table in (raw, weights)]
-    return render_differentiably(request, wiring, *blocks), blocks
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -53,19 +58,7 @@ def test_many_tiles_and_threads_match_the_definition():
 
 @pytest.mark.parametrize("name", SINGLE)
 def test_gradients_match_the_definition(name):
-    request = SINGLE[name]
-    inputs = tensors(request.instances[0].scene)
-    expected = definition.render(request, [inputs])
-    generator = torch.Generator().manual_seed(0)
-    given = [torch.randn(output.shape, generator=generator) for output in expected]
-    torch.autograd.backward(expected, [gradient.double() for gradient in given])
-    outputs, blocks = through_autograd(request, *inputs)
-    torch.autograd.backward(outputs, given)
-    for ours, theirs in zip(blocks, inputs, strict=True):
-        if theirs.numel():
-            found, size = ours.grad.transpose(1, 2).flatten(0, 1)[: len(theirs)], theirs.grad.abs().amax(0) + 1e-6
-            np.testing.assert_allclose(found / size, theirs.grad / size, atol=2e-3)
-    assert all(inputs[0].grad[:, columns].abs().max() > 0 for columns in ATTRIBUTES.values())
+    assert_gradients_match_definition(renderer, SINGLE[name])
 
 
 def test_gradients_reach_the_codes_of_a_sparse_layer():
@@ -73,13 +66,10 @@ def test_gradients_reach_the_codes_of_a_sparse_layer():
     scene = request.instances[0].scene
     raw, weights = tensors(scene)
     definition.render(request, [(raw, weights)])[0].square().sum().backward()
-    wiring, table = mlp_table(scene)
-    codes = torch.tensor(to_blocks(table.astype(np.float32)), requires_grad=True)
-    render_differentiably(request, wiring, torch.tensor(to_blocks(scene.gaussians.raw)), codes)[
-        0
-    ].square().sum().backward()
+    codes = torch.tensor(scene.mlps.codes, dtype=torch.float32, requires_grad=True)
+    render_differentiably(renderer, request, mlp_table(scene)[0], raw, codes)[0].square().sum().backward()
     expected = weights.grad.numpy() @ scene.mlps.layers[0, :, :-1]
-    np.testing.assert_allclose(codes.grad.transpose(1, 2).flatten(0, 1)[: len(raw)], expected, atol=1e-3)
+    np.testing.assert_allclose(codes.grad, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("attribute", ATTRIBUTES)
@@ -96,7 +86,7 @@ def test_a_zero_output_layer_gives_exactly_the_static_picture():
     layers = scene.mlps.layers.copy()
     layers[:, weight_count(scene.mlps.hidden, 0) :] = 0
     zeroed, static = replace(scene, mlps=replace(scene.mlps, layers=layers)), picture(replace(scene, mlps=None))
-    (with_every_link, _), _ = through_autograd(FrameRequest(CAMERA, [Instance(zeroed)]), *tensors(zeroed))
+    (with_every_link, _), _ = through_autograd(renderer, FrameRequest(CAMERA, [Instance(zeroed)]), *tensors(zeroed))
     assert np.array_equal(picture(zeroed), static)
     assert np.array_equal(with_every_link.detach(), static)
     assert np.array_equal(picture(scene, adaptation=0), static)
@@ -141,3 +131,14 @@ def test_encodings_follow_the_srgb_standard():
     linear = np.where(straight > 0.04045, ((straight + 0.055) / 1.055) ** 2.4, straight / 12.92)
     np.testing.assert_allclose(to_linear(frame, np.empty_like(frame.colour)), np.dstack([linear * alpha, alpha]), 1e-5)
     np.testing.assert_allclose(to_srgb8(frame), np.dstack([straight, alpha]).clip(0, 1) * 255, atol=0.501)
+
+
+def test_a_frame_is_not_reused_while_any_part_of_it_is_held():
+    held = [render(CASES[f"degree {number % 4}"]).depth[2:] for number in range(8)]
+    assert all(np.array_equal(held[i], held[i + 4]) and not np.array_equal(held[i], held[i + 1]) for i in range(4))
+
+
+def test_a_large_dense_table_is_read_at_half_precision(monkeypatch):
+    halved = picture(probe_scene(9000))
+    monkeypatch.setattr("viewsplat.render.tables._CACHED_WEIGHTS", 1 << 40)
+    assert 45 < psnr(halved, picture(probe_scene(9000))) < 119

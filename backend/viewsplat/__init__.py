@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from .errors import ViewSplatError
     from .files.formats import load, save
     from .files.transforms import read_cameras
+    from .reconstruction import reconstruct
     from .render.devices import create_renderer
-    from .render.request import Frame, FrameRequest, Instance
+    from .render.request import Frame, FrameRequest, Instance, Region
     from .scene.camera import Camera
     from .scene.scene import Scene
-    from .stereo.pipeline import reconstruct
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Frame",
     "FrameRequest",
     "Instance",
+    "Region",
     "Scene",
     "ViewSplatError",
     "create_renderer",
@@ -36,10 +37,10 @@ _MODULES = {
     ".files.formats": ("load", "save"),
     ".files.transforms": ("read_cameras",),
     ".render.devices": ("create_renderer",),
-    ".render.request": ("Frame", "FrameRequest", "Instance"),
+    ".render.request": ("Frame", "FrameRequest", "Instance", "Region"),
     ".scene.camera": ("Camera",),
     ".scene.scene": ("Scene",),
-    ".stereo.pipeline": ("reconstruct",),
+    ".reconstruction": ("reconstruct",),
 }
 
 

@@ -7,17 +7,20 @@ import numpy as np
 import torch
 
 from . import __version__
+from .fitting.fitter import rehearse_fit
 from .kernels.threads import THREADS
 from .render.devices import create_renderer, cuda_problem
 from .render.encoding import to_linear, to_srgb8
 from .render.probe import PROBE_CAMERA, probe_scene
 from .render.request import FrameRequest, Instance
+from .stereo.depth import rehearse_depth
 
+_REHEARSALS = rehearse_depth, rehearse_fit
 _LIBRARIES = ("torch", "numba", "numba-cuda", "numpy", "pycolmap", "pillow", "av", "gsply")
 
 
 def examine() -> str:
-    renderer = create_renderer()
+    renderer = create_renderer("auto", *_REHEARSALS)
     frame = renderer.render(FrameRequest(PROBE_CAMERA, [Instance(probe_scene())]))
     drawn = to_srgb8(frame).any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
     versions = {package.name.lower().replace("_", "-"): package.version for package in distributions()}
@@ -27,7 +30,7 @@ def examine() -> str:
         f"Python {platform.python_version()} on {platform.platform()}",
         *(f"{name} {versions.get(name, 'is not installed')}" for name in _LIBRARIES),
         f"Device: {device}",
-        f"CUDA: {'works' if renderer.device == 'cuda' else cuda_problem()}",
+        f"CUDA: {'works' if renderer.device == 'cuda' else cuda_problem(*_REHEARSALS)}",
         f"Test frame: {'drawn' if drawn else 'wrong'}",
     ]
     return "\n".join(lines)

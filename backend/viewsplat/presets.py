@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 Device = Literal["auto", "cpu", "cuda"]
 Quality = Literal["draft", "standard", "best"]
 PathKind = Literal["fly-through", "orbit", "sway"]
+Method = Literal["stereo", "spf", "spfv2", "spfv2l"]
+Shape = Literal["box", "sphere"]
 Axes = Literal["y-down", "y-up", "z-up"]
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".png", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".mpo")
@@ -21,6 +23,12 @@ TO_Z_UP: dict[Axes, list[list[float]]] = {
     "y-up": [[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]],
     "z-up": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]],
 }
+
+
+SPZ_VERSIONS = (3, 4)
+BAKED_SHARE, BAKED_DEGREE = 0.4, 2  # What a bake keeps of the Gaussians, and its harmonics, unless told otherwise
+CHECKPOINT_GIGABYTES: dict[Method, float] = {"spf": 2.6, "spfv2": 2.6, "spfv2l": 5.0}  # Of the weights alone
+LICENCE_NOTICE = "Its weights descend from non-commercial ones (MASt3R or VGGT), so do not use it for commercial work."
 
 
 class Preset(NamedTuple):

@@ -1,23 +1,36 @@
 """Subcommands that start from photos."""
 
 import os
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
 from ..errors import ViewSplatError
 from ..files.atomic import check_writable
 from . import rendering
-from .terminal import DeviceOption, HeadOption, PhotosArgument, QualityOption, SeedOption, progress_bars
+from .terminal import (
+    CheckpointOption,
+    DeviceOption,
+    HeadOption,
+    MasksOption,
+    MethodOption,
+    PhotosArgument,
+    QualityOption,
+    SeedOption,
+    progress_bars,
+)
 
 
 def reconstruct(
     photos: PhotosArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The .vsplat file to write.")],
     quality: QualityOption = "standard",
-    method: Annotated[Literal["stereo"], typer.Option(help="How cameras and depth are found.")] = "stereo",
+    method: MethodOption = "stereo",
+    checkpoint: CheckpointOption = None,
+    masks: MasksOption = None,
     head: HeadOption = None,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
@@ -26,14 +39,22 @@ def reconstruct(
     if output.suffix.lower() != ".vsplat":
         raise ViewSplatError(f"Cannot write {output}: its name must end in .vsplat. `viewsplat export` converts it.")
     check_writable(output)
-    from ..files.formats import save
-    from ..render.devices import torch_device
-    from ..stereo import pipeline
+    from .. import reconstruction
 
     with progress_bars() as progress:
-        scene = pipeline.reconstruct(
-            photos, quality, seed=seed, head=head, device=torch_device(device), progress=progress
+        scene = reconstruction.reconstruct(
+            photos,
+            quality,
+            method=method,
+            checkpoint=checkpoint,
+            masks=masks,
+            seed=seed,
+            head=head,
+            device=device,
+            progress=progress,
         )
+    from .. import save
+
     save(scene, output)
     print(f"Wrote {output}: {len(scene.gaussians):,} Gaussians from {len(scene.cameras)} photos.")
 
@@ -46,25 +67,31 @@ def demo(
     scene = output / "scene.vsplat"
     reconstruct(sorted(Path(str(photo)) for photo in files("viewsplat_sample").iterdir()), scene, device=device)
     rendering.render(scene, output / "fly-through.mp4", device=device)
-    rendering.export(scene, output / "static.ply")
+    rendering.export(scene, output / "static.ply", device=device)
 
 
 def train(
     folders: Annotated[list[Path], typer.Argument(help="Each folder of photos at or below these is one scene.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. Give it again to resume.")],
-    steps: Annotated[int, typer.Option(min=1)] = 4500,
-    batch: Annotated[int, typer.Option(min=1, help="Crops for each process in each step.")] = 2,
-    lpips: Annotated[float, typer.Option(min=0, help="The weight of the LPIPS term. The paper's is 0.05.")] = 0,
+    method: MethodOption = "stereo",
+    checkpoint: CheckpointOption = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="4,500 for stereo; 400,000 for a network.")] = None,
+    batch: Annotated[int | None, typer.Option(min=1, help="For each process: 2 for stereo; 12 for a network.")] = None,
+    lpips: Annotated[float | None, typer.Option(min=0, help="Its weight: 0 for stereo; 0.05 for a network.")] = None,
+    unfreeze: Annotated[bool, typer.Option("--unfreeze", help="Train a network's base too.")] = False,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
 ) -> None:
     """Train a view head. Name each scene's photos in the order that they were taken."""
     check_writable(output / "head.safetensors")
-    from ..render.devices import torch_device
-    from ..training import trainer
+    from ..training import recipe, trainer
 
+    given = {
+        name: value for name, value in {"steps": steps, "batch": batch, "lpips": lpips}.items() if value is not None
+    }
+    usual: Any = recipe.Recipe() if method == "stereo" else recipe.PAPER
+    chosen = replace(usual, seed=seed, method=method, checkpoint=checkpoint, unfreeze=unfreeze, **given)
     with progress_bars() as progress:
-        recipe = trainer.Recipe(steps, batch, lpips, seed)
-        losses = trainer.train(folders, output, recipe, torch_device(device) == "cuda", progress)[-100:]
+        losses = trainer.train(folders, output, chosen, device, progress)[-100:]
     if os.environ.get("RANK", "0") == "0":
         print(f"Wrote {output / 'head.safetensors'}. Recent loss: {sum(losses) / len(losses):.5f}")

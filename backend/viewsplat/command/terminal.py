@@ -9,7 +9,7 @@ import rich.progress
 import typer
 from rich.console import Console
 
-from ..presets import Device, Quality
+from ..presets import Device, Method, Quality
 from ..progress import Progress
 
 console = Console(stderr=True)
@@ -19,6 +19,13 @@ PhotosArgument = Annotated[list[Path], typer.Argument(help="Photo files, folders
 DeviceOption = Annotated[Device, typer.Option(help="auto takes CUDA if it works, and otherwise the CPU.")]
 QualityOption = Annotated[Quality, typer.Option(help="draft is quickest; best takes the most detail.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
+MethodOption = Annotated[
+    Method, typer.Option(help="stereo, or one of the paper's networks: a non-commercial download.")
+]
+CheckpointOption = Annotated[
+    Path | None, typer.Option(help="A network's file, or re10k or acid to download the authors'.")
+]
+MasksOption = Annotated[Path | None, typer.Option(help="A folder with a mask for each photo, white on the subject.")]
 HeadOption = Annotated[Path | None, typer.Option(help="A head from `viewsplat train`, in place of the shipped one.")]
 
 

@@ -41,7 +41,7 @@ def load(source: str | PathLike[str] | bytes) -> Scene:
         raise ViewSplatError(f"Cannot open {name}: {error}") from error
 
 
-def save(scene: Scene, path: str | PathLike[str], progress: Progress = silent) -> None:
+def save(scene: Scene, path: str | PathLike[str], progress: Progress = silent, *, spz_version: int = 3) -> None:
     """Atomically write the whole scene (.vsplat), a static splat baked from it (.ply, .spz) or its cameras (.json)."""
     path, suffix = Path(path), Path(path).suffix.lower()
     check_writable(path)
@@ -49,7 +49,7 @@ def save(scene: Scene, path: str | PathLike[str], progress: Progress = silent) -
         from ..fitting.bake import bake
         from ..render.request import Instance
 
-        scene = bake(Instance(scene), progress)
+        scene = bake(Instance(scene), progress=progress)
     match suffix:
         case ".vsplat":
             data = vsplat.encode(scene)
@@ -62,7 +62,7 @@ def save(scene: Scene, path: str | PathLike[str], progress: Progress = silent) -
         case ".spz":
             from .packed import encode_spz
 
-            data = encode_spz(scene.gaussians)
+            data = encode_spz(scene.gaussians, spz_version)
         case _:
             raise ViewSplatError(f"Cannot write {path}: its name must end in .vsplat, .ply, .spz or .json.")
     with replacing(path) as stream:

@@ -1,26 +1,32 @@
-"""Find photos and decode them, upright and in sRGB."""
+"""Decode a photo, upright and in sRGB, with its mask."""
 
 import io
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageFilter, ImageOps
 from pillow_heif import register_heif_opener
 
 from ..errors import ViewSplatError
-from ..presets import PHOTO_SUFFIXES
+from ..limits import MAX_PHOTO_PIXELS, SMALLEST_SIDE
 
-MAX_PHOTOS = 200
-SMALLEST_SIDE = 64
+USUAL_FOCAL = 0.8  # A phone's, as a share of the long side
 _FULL_FRAME_DIAGONAL = math.hypot(36, 24)
 _MILLIMETRES_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's FocalPlaneResolutionUnit
 
+# Linear Display P3 to linear sRGB. A HEIC may name that space by its number, with no profile.
+_P3_PRIMARIES, _P3_TO_SRGB = 12, np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]])
+
 register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below a phone's 200 megapixels. `opened` applies ours.
+
+
+class UnreadablePhotoError(ViewSplatError):
+    """One that a set can do without."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,46 +36,13 @@ class Photo:
     image: Image.Image
     focal: float | None  # From EXIF, as a share of the long side
     device: str  # The camera and lens, if EXIF names them
+    mask: Image.Image | None = None  # Grey, the size of `image`: white on the subject
 
 
 def fit(size: tuple[int, int], pixels: float) -> tuple[int, int]:
     """`size`, reduced to about this many pixels if it has more."""
     factor = min(1.0, math.sqrt(pixels / (size[0] * size[1])))
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
-
-
-def find_photos(sources: Iterable[str | PathLike[str]]) -> dict[str, Path]:
-    """The named files and the photos directly inside the named folders, each under a name of its own."""
-    paths: list[Path] = []
-    for source in map(Path, sources):
-        try:
-            if source.is_dir():
-                inside = sorted(source.iterdir())
-                paths += [p for p in inside if p.suffix.lower() in PHOTO_SUFFIXES and p.name[0] != "." and p.is_file()]
-            else:
-                source.stat()
-                paths.append(source)
-        except OSError as error:
-            raise ViewSplatError(f"Cannot read {source}: {error.strerror}.") from error
-    paths = list({path.resolve(): path for path in paths}.values())
-    if not 2 <= len(paths) <= MAX_PHOTOS:
-        kinds = ", ".join(suffix[1:] for suffix in PHOTO_SUFFIXES)
-        raise ViewSplatError(f"A scene takes 2 to {MAX_PHOTOS} photos ({kinds}), but there are {len(paths)}.")
-    return dict(zip(unique_names([path.name for path in paths]), paths, strict=True))
-
-
-def unique_names(names: Iterable[str]) -> list[str]:
-    """Number the file names whose stem is taken, ignoring case as Windows and macOS do."""
-    uses: Counter[str] = Counter()
-    unique = []
-    for name in map(Path, names):
-        stem = name.stem
-        while uses[stem.casefold()]:
-            uses[name.stem.casefold()] += 1
-            stem = f"{name.stem}-{uses[name.stem.casefold()]}"
-        uses[stem.casefold()] = 1
-        unique.append(stem + name.suffix)
-    return unique
 
 
 def _focal(exif: dict[int, float], size: tuple[int, int]) -> float | None:
@@ -83,30 +56,78 @@ def _focal(exif: dict[int, float], size: tuple[int, int]) -> float | None:
     return float(share) if 0.2 < share < 20 else None
 
 
-def _to_srgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey instead of scaling it.
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGB")
-    if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "RGBA", "CMYK"):
-        srgb = ImageCms.createProfile("sRGB")
-        image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-    return image.convert("RGB")
+def _from_p3(image: Image.Image) -> Image.Image:
+    def convert(*colour: float) -> list[float]:
+        values = np.array(colour)
+        linear = _P3_TO_SRGB @ np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
+        return np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear).tolist()
+
+    return image.filter(ImageFilter.Color3DLUT.generate(25, convert))
 
 
-def read_photo(name: str, path: Path, pixels: float) -> Photo:
-    """Decode a photo, reduced to about this many pixels."""
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips 16-bit grey instead of scaling it."""
+    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode.startswith("I") else image
+
+
+def _to_srgb(image: Image.Image, info: dict) -> Image.Image:
+    """`image` is grey, RGB or CMYK."""
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(info["icc_profile"])) if info.get("icc_profile") else None
+    if profile and profile.profile.xcolor_space.strip() == {"L": "GRAY"}.get(image.mode, image.mode):
+        return ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+    is_p3 = info.get("nclx_profile", {}).get("color_primaries") == _P3_PRIMARIES
+    return _from_p3(image.convert("RGB")) if is_p3 else image.convert("RGB")
+
+
+def _alpha(image: Image.Image) -> Image.Image | None:
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    return alpha if alpha and np.min(alpha) < 128 else None
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Only the header is read until the pixels are used."""
     try:
         with Image.open(path) as stored:
-            exif, size = stored.getexif(), stored.size
-            details = exif.get_ifd(ExifTags.IFD.Exif)
-            if exif.get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8) and stored.format != "TIFF":
-                size = size[::-1]  # For a TIFF, Pillow gives the upright size already.
-            stored.draft(None, fit(stored.size, pixels))
-            image = _to_srgb(ImageOps.exif_transpose(stored))
-    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError, Image.DecompressionBombError) as error:
+            if (pixels := stored.width * stored.height) > MAX_PHOTO_PIXELS:
+                sizes = f"{pixels / 1e6:,.0f} megapixels, and the limit is {MAX_PHOTO_PIXELS / 1e6:.0f}"
+                raise ViewSplatError(f"Cannot use {path}: it claims {sizes}.")
+            yield stored
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
         reason = getattr(error, "strerror", None) or "it is damaged, or not a photo in a known format"
-        raise ViewSplatError(f"Cannot read {path}: {reason}.") from error
+        raise UnreadablePhotoError(f"Cannot read {path}: {reason}.") from error
+
+
+def _read_mask(path: Path, size: tuple[int, int]) -> Image.Image:
+    """Its alpha if it has any, or else its brightness."""
+    try:
+        with opened(path) as stored:
+            image = _eight_bit(ImageOps.exif_transpose(stored))
+    except UnreadablePhotoError as error:
+        raise ViewSplatError(str(error)) from error
+    if not math.isclose(image.width / image.height, size[0] / size[1], rel_tol=0.02):
+        shapes = f"{image.width} by {image.height}, but its photo, upright, is {size[0]} by {size[1]}"
+        raise ViewSplatError(f"Cannot use the mask {path}: it is {shapes}.")
+    grey = _alpha(image) or image.convert("L")
+    return grey.point(lambda value: 255 * value) if np.max(grey) == 1 else grey  # Segmenters write 0 and 1.
+
+
+def read_photo(name: str, path: Path, pixels: float, mask_file: Path | None = None) -> Photo:
+    """Decode a photo, reduced to about this many pixels. Without a mask file, its alpha is the mask."""
+    with opened(path) as stored:
+        exif, size = stored.getexif(), stored.size
+        details = exif.get_ifd(ExifTags.IFD.Exif)
+        if exif.get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8) and stored.format != "TIFF":
+            size = size[::-1]  # For a TIFF, Pillow gives the upright size already.
+        stored.draft(None, fit(stored.size, pixels))
+        upright = _eight_bit(ImageOps.exif_transpose(stored))
+        colour = upright.convert({"L": "L", "LA": "L", "CMYK": "CMYK"}.get(upright.mode, "RGB"))
+        image = _to_srgb(colour.resize(fit(size, pixels), Image.Resampling.LANCZOS), stored.info)
     if min(size) < SMALLEST_SIDE:
-        raise ViewSplatError(f"Cannot use {path}: a photo needs at least {SMALLEST_SIDE} pixels on each side.")
+        raise UnreadablePhotoError(f"Cannot use {path}: a photo needs at least {SMALLEST_SIDE} pixels on each side.")
     device = f"{exif.get(ExifTags.Base.Model)} {details.get(ExifTags.Base.FocalLength)}"
-    image = image.resize(fit(size, pixels), Image.Resampling.LANCZOS)
-    return Photo(name, size, image, _focal(details, size), device)
+    mask = _read_mask(mask_file, size) if mask_file else _alpha(upright)
+    mask = mask and mask.resize(image.size, Image.Resampling.BILINEAR)
+    if mask and np.max(mask) < 128:
+        raise UnreadablePhotoError(f"Cannot use {path}: its mask is empty. The subject must be white, or opaque.")
+    return Photo(name, size, image, _focal(details, size), device, mask)

@@ -11,7 +11,7 @@ from ..render.encoding import to_srgb8
 from ..render.request import Frame
 from ..scene.camera import Camera
 from .atomic import replacing
-from .photos import unique_names
+from .photo_sets import unique_names
 
 FRAME_RATE = 30
 

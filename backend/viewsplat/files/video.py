@@ -1,14 +1,17 @@
 """Pick sharp, well-spaced frames from a video."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 from PIL import Image
 from scipy import ndimage
 
 from ..errors import ViewSplatError
+from ..limits import MAX_VIDEO_MINUTES
 from ..progress import Progress
 from .photos import Photo, fit
 
@@ -17,17 +20,32 @@ FEWEST, MOST = 4, 48
 _PIXELS, _REDUCTION = 200_000, 8  # Sharpness is judged at this size, and motion this many times smaller.
 
 
-def _frames(path: Path, stage: str, progress: Progress) -> Iterator[av.VideoFrame]:
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
     try:
-        with path.open("rb") as stream, av.open(stream, "r") as video:
+        # A file that is really a playlist must not lead FFmpeg to other files or to the network.
+        with path.open("rb") as stream, av.open(stream, "r", options={"format_whitelist": "mov,matroska,avi"}) as video:
             video.streams.video[0].codec_context.thread_type = "AUTO"
-            for frame in video.decode(video=0):
-                progress(stage, min((frame.time or 0) * av.time_base / (video.duration or np.inf), 1))
-                yield frame
+            yield video
     except (av.FFmpegError, IndexError) as error:
         raise ViewSplatError(f"Cannot read {path}: it is damaged, or not a video in a known format.") from error
     except OSError as error:
         raise ViewSplatError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def check_video(path: Path) -> None:
+    with _opened(path) as video:
+        if (minutes := (video.duration or 0) / av.time_base / 60) > MAX_VIDEO_MINUTES:
+            raise ViewSplatError(
+                f"Cannot use {path}: it lasts {minutes:.0f} minutes, and the limit is {MAX_VIDEO_MINUTES}. Trim it."
+            )
+
+
+def _frames(path: Path, stage: str, progress: Progress) -> Iterator[av.VideoFrame]:
+    with _opened(path) as video:
+        for frame in video.decode(video=0):
+            progress(stage, min((frame.time or 0) * av.time_base / (video.duration or np.inf), 1))
+            yield frame
 
 
 def _survey(path: Path, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
@@ -46,17 +64,17 @@ def _survey(path: Path, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     return np.array(sharpness), np.cumsum(steps)
 
 
-def _choose(sharpness: np.ndarray, travel: np.ndarray) -> set[int]:
+def _choose(sharpness: np.ndarray, travel: np.ndarray, most: int) -> set[int]:
     """The sharpest frame near each of some evenly spaced stops. A pause adds no stops."""
-    stops, step = np.linspace(0, travel[-1], int(np.clip(1 + travel[-1] / STEP, FEWEST, MOST)), retstep=True)
+    stops, step = np.linspace(0, travel[-1], int(np.clip(1 + travel[-1] / STEP, FEWEST, most)), retstep=True)
     nearness = 1 / (1 + ((travel - stops[:, None]) / (0.45 * step + 1e-9)) ** 4)
     return set((nearness * (sharpness + 1e-6)).argmax(1).tolist())
 
 
-def read_video(path: Path, pixels_for: Callable[[int], float], progress: Progress) -> list[Photo]:
+def read_video(path: Path, most: int, pixels_for: Callable[[int], float], progress: Progress) -> list[Photo]:
     """Upright frames, each reduced to about `pixels_for(their number)`."""
     sharpness, travel = _survey(path, progress)
-    if len(travel) < 2 or len(chosen := _choose(sharpness, travel)) < 2:
+    if len(travel) < 2 or len(chosen := _choose(sharpness, travel, min(most, MOST))) < 2:
         raise ViewSplatError(f"Cannot use {path}: the camera does not move. Walk slowly around the subject.")
     photos = []
     for number, frame in enumerate(_frames(path, "Reading photos", progress)):

@@ -1,26 +1,29 @@
 """Bake a view-adaptive scene into a static one that looks as much like it as it can."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
-from ..progress import Progress, track
-from ..render.cpu.renderer import CpuRenderer
+from ..presets import BAKED_DEGREE, BAKED_SHARE, Device
+from ..progress import Progress, silent, track
+from ..render.devices import create_renderer
+from ..render.renderer import Renderer
 from ..render.request import FrameRequest, Instance
 from ..scene.camera import Camera
-from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, OPACITY, SH_CONSTANT, Gaussians
+from ..scene.gaussians import OPACITY, Gaussians
 from ..scene.scene import Scene
 from ..scene.viewpoints import between, distances, viewpoints
-from .fitter import Fitter, Rates
-from .freeze import settled
+from .fitter import Fitter, Rates, rehearse_fit
+from .freeze import settled, with_degree
 
 RATES = Rates(mean=0.15, opacity=0.3, scale=0.06, rotation=0.03, colour=0.015, floor=0.003)
-DEGREE = 2
 STEPS, STEPS_PER_PHOTO = 60, 10
 PIXELS_PER_GAUSSIAN = 4  # In the pictures that the bake is fitted to, for each Gaussian that one photo gave
 START_OPACITY = 0.0  # The most that a logit starts at, so that no layer hides the others before the fit has chosen
 CLOSE_UP_EVERY = 3
-KEPT = (0.6, 0.4)  # The share of the Gaussians, those that paint most, that is left at the start and from midway on
+_HIDDEN = -20  # The logit that `settled` gives what a region hides
+SURPLUS = 1.5  # The fit starts with this many times its budget, and midway keeps those that paint most.
 
 
 def supported_views(scene: Scene, count: int, rng: np.random.Generator) -> list[Camera]:
@@ -43,41 +46,48 @@ def supported_views(scene: Scene, count: int, rng: np.random.Generator) -> list[
 
 
 def _busiest(fitter: Fitter, cameras: list[Camera], count: float) -> np.ndarray:
-    """A mask of the Gaussians that paint most in any one of these views."""
-    most = np.zeros_like(fitter.base[:, :1])
-    for camera in cameras:
-        frame_pass = fitter.render(camera)
-        everywhere = np.ones_like(frame_pass.frame.colour) * np.array([1, 1, 1, 0], np.float32)
-        painted = fitter.gradient(frame_pass, everywhere)[:, HARMONICS : HARMONICS + 3].max(1, keepdims=True)
-        np.maximum(most, painted / SH_CONSTANT, out=most)
-    paint = fitter.unblock(most)[:, 0]
-    return paint >= np.quantile(paint, max(1 - count / len(paint), 0))
+    """The numbers, in order, of the Gaussians that paint most in any one of these views."""
+    paint = reduce(np.maximum, map(fitter.paint, cameras))
+    return np.sort(np.argsort(-paint, kind="stable")[: max(1, int(count))])
 
 
-def bake(instance: Instance, progress: Progress) -> Scene:
-    """Fit static Gaussians, in the scene's own frame, to the instance's renders. Overlapping layers merge."""
-    scene, instance, rng = instance.scene, replace(instance, scene_to_world=np.eye(4)), np.random.default_rng(0)
-    progress("Baking", 0)
-    photos = len(viewpoints(scene))
-    cameras, renderer = supported_views(scene, STEPS + STEPS_PER_PHOTO * photos, rng), CpuRenderer()
+def _fit(instance: Instance, raw: np.ndarray, budget: float, renderer: Renderer, progress: Progress) -> Scene:
+    scene, rng, photos = instance.scene, np.random.default_rng(0), len(viewpoints(instance.scene))
+    cameras = supported_views(scene, STEPS + STEPS_PER_PHOTO * photos, rng)
     survey = cameras[: max(12, 2 * photos)]
-    raw = settled(instance, None)
-    raw = np.pad(raw, ((0, 0), (0, max(COLUMNS_BY_DEGREE[DEGREE] - raw.shape[1], 0))))
-    shown = raw[:, OPACITY] > -20
-    if not shown.any():
-        return replace(scene, gaussians=Gaussians(raw[shown]), mlps=None)
-    raw[:, OPACITY] = np.minimum(raw[:, OPACITY], START_OPACITY)
 
     def fitter_for(kept: np.ndarray) -> Fitter:
-        return Fitter(Instance(replace(scene, gaussians=Gaussians(kept), mlps=None)))
+        return Fitter(Instance(replace(scene, gaussians=Gaussians(kept), mlps=None)), renderer)
 
-    fitter = fitter_for(raw[shown & _busiest(Fitter(instance), survey, KEPT[0] * shown.sum())])
+    kept = raw[_busiest(Fitter(instance, renderer), survey, SURPLUS * budget)]
+    fitter = fitter_for(kept[kept[:, OPACITY] > _HIDDEN])
     for step, number in enumerate(track(rng.permutation(len(cameras)).tolist(), "Baking", progress)):
         if step == len(cameras) // 2:
-            fitter = fitter_for(fitter.result().gaussians.raw[_busiest(fitter, survey, KEPT[1] * shown.sum())])
+            fitter = fitter_for(fitter.result().gaussians.raw[_busiest(fitter, survey, budget)])
         camera = cameras[number]
         if step % CLOSE_UP_EVERY == 1:  # Or the fit would lean on the dilation, and open holes when seen from closer.
             camera = camera.resized(2 * camera.width, 2 * camera.height)
         target = renderer.render(FrameRequest(camera, [instance])).colour
         fitter.step(fitter.render(camera), target, RATES, 1 - 0.9 * step / len(cameras))
     return fitter.result()
+
+
+def bake(
+    instance: Instance,
+    budget: int | None = None,
+    degree: int | None = None,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> Scene:
+    """Fit at most `budget` static Gaussians, in the scene's own frame, to the instance's renders. Layers merge."""
+    scene, instance = instance.scene, replace(instance, scene_to_world=np.eye(4))
+    progress("Baking", 0)
+    raw = with_degree(settled(instance, None), max(BAKED_DEGREE, scene.gaussians.degree) if degree is None else degree)
+    if not (shown := int((raw[:, OPACITY] > _HIDDEN).sum())):
+        return replace(scene, gaussians=Gaussians(raw[:0]), mlps=None)
+    if scene.mlps:
+        raw[:, OPACITY] = np.minimum(raw[:, OPACITY], START_OPACITY)
+    count = min(budget or BAKED_SHARE * shown, shown)
+    return create_renderer(device, rehearse_fit).attempt(
+        lambda renderer: _fit(instance, raw, count, renderer, progress)
+    )

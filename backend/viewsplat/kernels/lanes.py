@@ -1,6 +1,6 @@
 """A Numba type for 16 floats that behaves like one, so that scalar maths compiles to SIMD on the CPU.
 
-Arithmetic, comparisons, `min`, `max`, `abs`, `math.sqrt`, `math.exp`, `math.log` and `where` work on it.
+Arithmetic, comparisons, `min`, `max`, `abs`, `where`, and `math`'s `sqrt`, `floor`, `exp`, `exp2` and `log` work on it.
 LLVM maps it to whatever the processor has: one AVX-512 register, two of AVX2, four of NEON.
 """
 
@@ -9,10 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
 LANES = 16
 FLOATS, INTEGERS, BITS = (ir.VectorType(t, LANES) for t in (ir.FloatType(), ir.IntType(32), ir.IntType(1)))
@@ -100,16 +102,20 @@ def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: list[float]) -
     return value
 
 
-def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-    """2^n times a Taylor series in the remainder. The result stays a normal number, as denormals are slow."""
-    twos = builder.fmul(x, constant(1 / math.log(2)))
-    twos = _minimum(builder, _maximum(builder, twos, constant(-120.0)), constant(120.0))
+def _exp2(builder: ir.IRBuilder, x: ir.Value, degree: int = 4) -> ir.Value:
+    """2^n times a polynomial in the remainder, good to 4e-6 at degree 4. `x` must be within ±120."""
     rounder = constant(1.5 * 2**23)  # Adding this leaves the nearest integer in the low bits.
-    rounded = builder.fadd(twos, rounder)
-    remainder = builder.fsub(twos, builder.fsub(rounded, rounder))
-    series = _polynomial(builder, remainder, [math.log(2) ** k / math.factorial(k) for k in range(7)])
+    rounded = builder.fadd(x, rounder)
+    fit = Chebyshev.interpolate(np.exp2, degree, (-0.5, 0.5)).convert(kind=Polynomial)
+    series = _polynomial(builder, builder.fsub(x, builder.fsub(rounded, rounder)), fit.coef.tolist())
     exponent = builder.shl(builder.bitcast(rounded, INTEGERS), constant(23, INTEGERS))
     return builder.bitcast(builder.add(builder.bitcast(series, INTEGERS), exponent), FLOATS)
+
+
+def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """The result stays a normal number, as denormals are slow."""
+    twos = builder.fmul(x, constant(1 / math.log(2)))
+    return _exp2(builder, _minimum(builder, _maximum(builder, twos, constant(-120.0)), constant(120.0)), 5)
 
 
 def _log(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
@@ -136,6 +142,7 @@ _define(abs, 1, lambda builder, x: call_llvm(builder, "llvm.fabs.v16f32", FLOATS
 _define(math.sqrt, 1, lambda builder, x: call_llvm(builder, "llvm.sqrt.v16f32", FLOATS, x))
 _define(math.floor, 1, lambda builder, x: call_llvm(builder, "llvm.floor.v16f32", FLOATS, x))
 _define(math.exp, 1, _exp)
+_define(math.exp2, 1, _exp2)
 _define(math.log, 1, _log)
 
 

@@ -111,6 +111,23 @@ def prefetch(_: Any, start: Any, row: Any) -> Any:
     return types.none(start, row), emit
 
 
+@intrinsic
+def transpose(_: Any, start: Any) -> Any:
+    """Swap the rows and lanes of 16 rows."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        addresses = [_address(context, builder, values[0], _INDEX(row), types.int64) for row in range(LANES)]
+        square, half = [builder.load(address, align=4) for address in addresses], LANES // 2
+        zips = [INTEGERS([first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for first in (0, half)]
+        for _ in range(4):  # Each round moves one bit of the row's number into the lane's.
+            square = [builder.shuffle_vector(square[i], square[i + half], mask) for i in range(half) for mask in zips]
+        for row, address in zip(square, addresses, strict=True):
+            builder.store(row, address, align=4)
+        return context.get_dummy_value()
+
+    return types.none(rows_type), emit
+
+
 def _gather(builder: ir.IRBuilder, start: ir.Value, offsets: ir.Value) -> ir.Value:
     addresses = builder.gep(start, [builder.fptosi(offsets, INTEGERS)], source_etype=ir.FloatType())
     addresses.type = ir.VectorType(_FLOAT_POINTER, LANES)  # llvmlite does not work out the type of a vector GEP.
@@ -119,13 +136,13 @@ def _gather(builder: ir.IRBuilder, start: ir.Value, offsets: ir.Value) -> ir.Val
 
 
 @intrinsic
-def gather(_: Any, start: Any, offsets: Any) -> Any:
+def gather_floats(_: Any, start: Any, offsets: Any) -> Any:
     """The float at each lane's offset, which must be below 2^24 to be exact."""
     return lanes_type(rows_type, lanes_type), lambda context, builder, _, values: _gather(builder, *values)
 
 
 @intrinsic
-def gather_bytes(_: Any, start: Any, offsets: Any) -> Any:
+def gather_quads(_: Any, start: Any, offsets: Any) -> Any:
     """The four bytes of the item at each lane's offset, lowest first, as numbers from 0 to 255."""
     result = types.UniTuple(lanes_type, 4)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, softplus
@@ -47,12 +46,20 @@ def rotation_matrices(quaternions: Tensor) -> Tensor:
     return torch.eye(3, device=w.device) + 2 * w[:, None, None] * cross + 2 * cross @ cross
 
 
+def shown(instance: Instance, means: Tensor) -> Tensor:
+    kept = torch.full_like(means[:, 0], not any(region.keep for region in instance.all_regions), dtype=torch.bool)
+    for region in sorted(instance.all_regions, key=lambda region: not region.keep):
+        matrix = means.new_tensor(region.scene_to_unit)
+        inside = (means @ matrix[:3, :3].T + matrix[:3, 3]).norm(2 if region.shape == "sphere" else math.inf, 1) <= 1
+        kept = kept | inside if region.keep else kept & ~inside
+    return kept
+
+
 def activate(request: FrameRequest, instance: Instance, raw: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
     """The refined Gaussians' means, quaternions, scales, opacities and colours."""
     scene, perspective = instance.scene, not request.camera.orthographic
     eye, mlp_eye = map(raw.new_tensor, eyes(request, instance))
-    crop = raw.new_tensor(np.zeros((4, 4)) if instance.scene_to_crop is None else instance.scene_to_crop)
-    inside = (raw[:, MEAN:OPACITY] @ crop[:3, :3].T + crop[:3, 3]).abs().amax(1) <= 1
+    inside = shown(instance, raw[:, MEAN:OPACITY])
     if scene.mlps:
         change = residuals(scene.mlps, weights, mlp_eye - perspective * raw[:, MEAN:OPACITY])
         raw = raw.index_add(

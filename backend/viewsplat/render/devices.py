@@ -2,6 +2,7 @@
 
 import ctypes.util
 import logging
+from collections.abc import Callable
 from typing import get_args
 
 import numpy as np
@@ -10,7 +11,11 @@ from ..errors import ViewSplatError
 from ..presets import Device
 from .cpu.renderer import CpuRenderer
 from .probe import PROBE_CAMERA, probe_scene
-from .request import FrameRequest, Instance, Renderer
+from .renderer import Renderer
+from .request import FrameRequest, Instance
+
+Rehearsal = Callable[[Renderer], np.ndarray]
+"""A tiny job whose results are of about unit size, and the same on any sound device."""
 
 _TOLERANCE = 0.01  # Rounding may put one faint splat, 1/255 of a pixel's colour, on either side of the cut-off.
 _log = logging.getLogger(__name__)
@@ -31,49 +36,37 @@ def _has_nvidia_driver() -> bool:
     return any(ctypes.util.find_library(name) for name in ("nvcuda", "cuda"))
 
 
-def compare_with_cpu(renderer: Renderer) -> None:
-    request = FrameRequest(PROBE_CAMERA, [Instance(probe_scene())])
-    ours, theirs = CpuRenderer().render(request), renderer.render(request)
-    differences = ours.colour - theirs.colour, (ours.depth - theirs.depth) * ours.colour[..., 3] / ours.depth.max()
-    if not all(np.abs(difference).max() < _TOLERANCE for difference in differences):
-        raise ViewSplatError("its test frame differs from the CPU's")
+def rehearse_frame(renderer: Renderer) -> np.ndarray:
+    frame = renderer.render(FrameRequest(PROBE_CAMERA, [Instance(probe_scene())]))
+    return np.dstack([frame.colour, frame.depth * frame.colour[..., 3] / 5])
 
 
-def _checked_cuda() -> Renderer | str:
+def compare_with_cpu(renderer: Renderer, rehearsal: Rehearsal) -> None:
+    if not np.abs(rehearsal(renderer) - rehearsal(CpuRenderer())).max() < _TOLERANCE:
+        raise ViewSplatError(f"its test {rehearsal.__name__.removeprefix('rehearse_')} differs from the CPU's")
+
+
+def _checked_cuda(*rehearsals: Rehearsal) -> Renderer | str:
     """The renderer, or why there is none."""
     try:
         renderer = _start_cuda()
-        compare_with_cpu(renderer)
+        for rehearsal in (rehearse_frame, *rehearsals):
+            compare_with_cpu(renderer, rehearsal)
     except Exception as error:  # noqa: BLE001 - drivers and compilers raise many types; all mean "use the CPU"
         return str(error)
     return renderer
 
 
-def cuda_problem() -> str:
-    return str(_checked_cuda()) if _has_nvidia_driver() else "there is no NVIDIA driver"
+def cuda_problem(*rehearsals: Rehearsal) -> str:
+    return str(_checked_cuda(*rehearsals)) if _has_nvidia_driver() else "there is no NVIDIA driver"
 
 
-def create_renderer(device: Device = "auto") -> Renderer:
-    """A renderer on `device`. If CUDA fails its start-up check, this logs a warning and gives the CPU's."""
+def create_renderer(device: Device = "auto", *rehearsals: Rehearsal) -> Renderer:
+    """A renderer on `device`. If CUDA fails a test frame or a rehearsal, this logs a warning and gives the CPU's."""
     if device not in get_args(Device):
         raise ViewSplatError(f"The device must be one of {', '.join(get_args(Device))}, not {device!r}.")
     if device == "cuda" or (device == "auto" and _has_nvidia_driver()):
-        if not isinstance(outcome := _checked_cuda(), str):
+        if not isinstance(outcome := _checked_cuda(*rehearsals), str):
             return outcome
-        _log.warning("CUDA is not usable (%s). Rendering on the CPU instead.", outcome)
+        _log.warning("CUDA is not usable (%s). Working on the CPU instead.", outcome)
     return CpuRenderer()
-
-
-def torch_device(device: Device) -> str:
-    import torch
-
-    if device != "cpu" and torch.cuda.is_available():
-        try:
-            torch.ones(1, device="cuda").add(1).item()  # Fails if this build of torch does not know the card.
-        except RuntimeError as error:
-            _log.warning("CUDA is not usable (%s). Using the CPU instead.", error)
-        else:
-            return "cuda"
-    elif device == "cuda":
-        _log.warning("torch finds no CUDA device. Using the CPU instead.")
-    return "cpu"

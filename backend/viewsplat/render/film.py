@@ -1,17 +1,17 @@
 """A final picture: frames from points on the lens and moments in the shutter, averaged in scene-linear light."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .encoding import to_linear
 from .meshes import Mesh, dividing_depth
-from .request import FrameRequest, Renderer
+from .request import Frame, FrameRequest
 
 
 def expose(
-    renderer: Renderer,
+    render: Callable[[FrameRequest], Frame],
     samples: Sequence[FrameRequest],
     supersample: int,
     out: np.ndarray,
@@ -23,7 +23,7 @@ def expose(
     total = out if supersample == 1 else np.empty((height, width, 4), np.float32)
     for number, sample in enumerate(samples):
         request = replace(sample, camera=sample.camera.resized(width, height))
-        frame = renderer.render(replace(request, mesh_depth=dividing_depth(before, request)) if before else request)
+        frame = render(replace(request, mesh_depth=dividing_depth(before, request)) if before else request)
         if number:
             total += to_linear(frame, frame.colour, backdrop)
         else:
@@ -38,15 +38,15 @@ def expose(
 
 def expose_around(
     meshes: list[Mesh],
-    renderer: Renderer,
+    render: Callable[[FrameRequest], Frame],
     samples: Sequence[FrameRequest],
     supersample: int,
     front: np.ndarray,
     back: np.ndarray,
 ) -> np.ndarray:
     """Split the picture at the meshes, so that `front` over `back` is the whole picture again. Returns its depth."""
-    depth = expose(renderer, samples, supersample, back)
-    expose(renderer, samples, supersample, front, before=meshes)
+    depth = expose(render, samples, supersample, back)
+    expose(render, samples, supersample, front, before=meshes)
     back -= front
     back /= np.maximum(1 - front[..., 3:], 1e-3)
     return depth

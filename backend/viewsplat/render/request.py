@@ -3,15 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import get_args
 
 import numpy as np
 
 from ..errors import ViewSplatError
+from ..presets import Shape
 from ..scene.camera import Camera
 from ..scene.scene import Scene
 
 GAMMA = 2.2  # The power that comes closest to sRGB's curve
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A Gaussian shows if its base mean is in no erase region and, if there are keep regions, in one of those."""
+
+    scene_to_unit: np.ndarray  # Takes the region to the cube that reaches to ±1, or to the ball of radius 1.
+    shape: Shape = "box"
+    keep: bool = True
+
+    def __post_init__(self) -> None:
+        if self.shape not in get_args(Shape) or self.scene_to_unit.shape != (4, 4):
+            raise ViewSplatError("A region is a box or a sphere, with a 4 by 4 matrix.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +39,12 @@ class Instance:
     splat_size: float = 1.0
     exposure: float = 0.0  # In stops
     antialias: bool = False  # Use the anti-aliasing filter even if the scene was fitted without it.
-    scene_to_crop: np.ndarray | None = None  # Shows only the base means that this takes to within ±1 on every axis.
+    scene_to_crop: np.ndarray | None = None  # Short for one more region: a box to keep.
+    regions: Sequence[Region] = ()
+
+    @property
+    def all_regions(self) -> list[Region]:
+        return [*self.regions, *([] if self.scene_to_crop is None else [Region(self.scene_to_crop)])]
 
     @property
     def gain(self) -> float:
@@ -53,8 +72,8 @@ class FrameRequest:
 
     @property
     def occluder(self) -> np.ndarray:
-        """The mesh depth as kernels take it: float32, and empty if there is none."""
-        return np.array(np.empty((0, 0)) if self.mesh_depth is None else self.mesh_depth, np.float32, order="C")
+        """The mesh depth as kernels take it: flat float32, and empty if there is none."""
+        return np.array(() if self.mesh_depth is None else self.mesh_depth, np.float32).ravel()
 
     @property
     def visible_instances(self) -> list[Instance]:
@@ -68,9 +87,3 @@ class Frame:
 
     colour: np.ndarray  # (height, width, 4) float32: sRGB values premultiplied by alpha, then alpha.
     depth: np.ndarray  # (height, width) float32: the blended Gaussians' mean depth, and 0 where there are none.
-
-
-class Renderer(Protocol):
-    device: str
-
-    def render(self, request: FrameRequest) -> Frame: ...

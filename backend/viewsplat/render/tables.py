@@ -9,13 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels.lanes import LANES
 from ..scene.scene import Scene
-from ..scene.view_mlps import INPUTS
+from ..scene.view_mlps import INPUTS, ViewMlps, weight_count
+from .blocks import to_blocks
 from .maths.layout import HIDDEN, INPUT, ONE, STRENGTH
 
 LINK = np.dtype([("target", "i4"), ("source", "i4"), ("column", "i4"), ("factor", "f4")], align=True)
 CONSTANT = -1  # The column of a link whose weight is its factor alone
 _SPARSE = 2  # Links for each live weight
+_CACHED_WEIGHTS = 1 << 22  # A larger table comes from main memory on every frame, so it is as narrow as its codes.
+_CHUNK = 256 * LANES
 
 
 class Wiring(NamedTuple):
@@ -41,13 +45,24 @@ def wire(hidden: int, outputs: Sequence[int], layer: np.ndarray) -> Wiring:
     return Wiring(links, int((links["target"] >= HIDDEN).sum()), hidden)
 
 
+def wire_directly(mlps: ViewMlps) -> Wiring:
+    """For a table that holds every weight."""
+    count = weight_count(mlps.hidden, len(mlps.outputs))
+    return wire(mlps.hidden, mlps.outputs, np.eye(count, count + 1))
+
+
 def mlp_table(scene: Scene) -> tuple[Wiring, np.ndarray]:
-    """The wiring, and the (Gaussians, columns) table that it reads."""
+    """The wiring, and the table that it reads, in blocks."""
     mlps = scene.mlps
     if mlps is None:
-        return STATIC, np.empty((len(scene.gaussians), 0), np.float16)
+        return STATIC, to_blocks(np.empty((len(scene.gaussians), 0), np.float16))
     live = np.asarray(mlps.layers.any(axis=(0, 2)))
     if len(mlps.layers) == 1 and np.count_nonzero(mlps.layers) <= _SPARSE * live.sum():
-        return wire(mlps.hidden, mlps.outputs, mlps.layers[0]), mlps.codes
-    selection = np.eye(len(live), len(live) + 1)[:, np.append(live, True)]
-    return wire(mlps.hidden, mlps.outputs, selection), mlps.expand(live)
+        return wire(mlps.hidden, mlps.outputs, mlps.layers[0]), to_blocks(mlps.codes)
+    selection, count = np.eye(len(live), len(live) + 1)[:, np.append(live, True)], len(mlps.codes)
+    halves = mlps.codes.dtype == np.float16 and count * live.sum() > _CACHED_WEIGHTS
+    table = np.empty((-(-count // LANES), live.sum(), LANES), np.uint16 if halves else np.float32)
+    for first in range(0, count, _CHUNK):
+        weights = mlps.expand(live, slice(first, first + _CHUNK))
+        table[first // LANES : (first + _CHUNK) // LANES] = to_blocks(weights.astype(np.float16) if halves else weights)
+    return wire(mlps.hidden, mlps.outputs, selection), table

@@ -13,6 +13,7 @@ from .tables import Wiring
 # Perspective stretches a Gaussian no further than it does this share of the frame outside it, as in 3DGS.
 STRETCH_MARGIN = 0.15
 EASING = (0.6, 1.5), (1, 0.15)  # Gaps to the nearest source camera, in usual distances, and the strengths there
+ROUND, KEEPS, REGION_FLOATS = 12, 13, 14  # A region is the four columns of `scene_to_unit`, then these two flags.
 
 
 class View(NamedTuple):
@@ -42,8 +43,8 @@ class View(NamedTuple):
     opacity: float32
     splat_size: float32
     gain: float32
-    crop: tuple[Vector, Vector, Vector, Vector]  # The columns of `scene_to_crop`
-    cropped: bool
+    regions: int
+    keeps: bool  # Whether any of them is a keep region
     antialiased: bool
     softplus: bool
     columns: int
@@ -61,7 +62,9 @@ def eyes(request: FrameRequest, instance: Instance) -> tuple[np.ndarray, np.ndar
         back = -camera_to_scene[:3, 2]
         eye = back / np.linalg.norm(back) * (mlps.usual_distance if mlps else 1.0)
     if mlps and mlps.viewpoint == "inverse_pose":
-        return eye, -nearest_rotation(camera_to_scene[:3, :3]).T @ eye
+        # The networks knew only right-handed cameras. Blender's has y up, and a mirrored object flips x.
+        hands = np.sign([np.linalg.det(instance.scene_to_world), np.linalg.det(request.camera.camera_to_world), 1])
+        return eye, -(nearest_rotation(camera_to_scene[:3, :3]) * hands).T @ eye
     return eye, eye
 
 
@@ -74,11 +77,15 @@ def strength(request: FrameRequest, instance: Instance) -> float:
     return instance.adaptation * float(np.interp(gaps.min() / scene.mlps.usual_distance, *EASING))
 
 
+def region_table(instance: Instance) -> np.ndarray:
+    rows = [[*r.scene_to_unit[:3].T.ravel(), r.shape == "sphere", r.keep] for r in instance.all_regions]
+    return np.array(rows, float32).ravel()
+
+
 def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View:
     camera, gaussians = request.camera, instance.scene.gaussians
     scene_to_camera = (camera.world_to_camera @ instance.scene_to_world)[:3]
     (eye, mlp_eye), adaptation = eyes(request, instance), strength(request, instance)
-    crop = np.eye(4) if instance.scene_to_crop is None else instance.scene_to_crop
     edges = np.array([-STRETCH_MARGIN, 1 + STRETCH_MARGIN])
 
     def floats(values: np.ndarray) -> tuple:
@@ -106,8 +113,8 @@ def make_view(request: FrameRequest, instance: Instance, wiring: Wiring) -> View
         opacity=float32(instance.opacity),
         splat_size=float32(instance.splat_size),
         gain=float32(instance.gain),
-        crop=(floats(crop[:3, 0]), floats(crop[:3, 1]), floats(crop[:3, 2]), floats(crop[:3, 3])),
-        cropped=instance.scene_to_crop is not None,
+        regions=len(instance.all_regions),
+        keeps=any(region.keep for region in instance.all_regions),
         antialiased=instance.antialiased,
         softplus=gaussians.scale_activation == "softplus",
         columns=gaussians.raw.shape[1],

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import ViewSplatError
+from ..limits import MAX_SIDE
 
-MAX_SIDE = 16384
 OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])  # Multiply a camera_to_world on the right. Its own inverse.
 
 

@@ -52,6 +52,10 @@ class Gaussians:
             return scales
         return np.log(np.clip(SOFTPLUS_GAIN * np.logaddexp(0, scales), 1e-30, SOFTPLUS_LIMIT))
 
+    def round_attributes(self) -> None:
+        """Round all but the means to half precision. The loss is too fine to see, and files then store them so."""
+        self.raw[:, OPACITY:] = self.raw[:, OPACITY:].clip(-6e4, 6e4).astype(np.float16)
+
     def sample_means(self, count: int) -> np.ndarray:
         """Up to `count` finite means, the same ones on every call."""
         means = self.means[np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)]

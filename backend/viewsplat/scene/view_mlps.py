@@ -50,11 +50,10 @@ class ViewMlps:
     def ranges(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise((*self.starts, len(self.codes)))]
 
-    def expand(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The chosen weights of every Gaussian, as float32 (Gaussians, weights)."""
-        layers = self.layers[:, which]
-        weights = np.empty((len(self.codes), layers.shape[1]), np.float32)
-        for layer, part in zip(layers, self.ranges, strict=True):
-            np.matmul(self.codes[part].astype(np.float32), layer[:, :-1].T, out=weights[part])
-            weights[part] += layer[:, -1]
-        return weights
+    def expand(self, which: np.ndarray | slice = slice(None), gaussians: slice = slice(None)) -> np.ndarray:
+        """The chosen weights of a run of Gaussians, as float32 (Gaussians, weights)."""
+        (first, last, _), parts = gaussians.indices(len(self.codes)), []
+        for layer, part in zip(self.layers[:, which], self.ranges, strict=True):
+            codes = self.codes[max(part.start, first) : min(part.stop, last)]
+            parts.append(codes.astype(np.float32) @ layer[:, :-1].T + layer[:, -1])
+        return np.concatenate(parts)

@@ -8,6 +8,7 @@ import numpy as np
 from .camera import Camera, nearest_rotation
 from .scene import Scene
 
+USUAL_DISTANCE = 3.0  # A reconstruction is scaled so that the cameras stand this far from what they see.
 _SAMPLE = 20_000
 
 
@@ -31,6 +32,21 @@ def between(cameras: Sequence[Camera], weights: Sequence[float]) -> Camera:
 def distances(cameras: Sequence[Camera]) -> np.ndarray:
     centres = np.array([camera.centre for camera in cameras])
     return np.linalg.norm(centres[:, None] - centres, axis=2)
+
+
+def standing(cameras: Sequence[Camera], depths: Sequence[float]) -> np.ndarray:
+    """A matrix that puts the subject, seen at these depths, at the origin, with y down and z away from the cameras."""
+    right, down, forward = np.stack([camera.camera_to_world[:3, :3] for camera in cameras]).transpose(2, 0, 1)
+    # People tilt a camera but seldom roll it, so "down" is square to each camera's x axis.
+    vertical = np.linalg.solve(right.T @ right / len(cameras) + 0.01 * np.eye(3), down.mean(0))
+    vertical = vertical / np.linalg.norm(vertical) if np.linalg.norm(vertical) > 1e-6 else down[0]
+    side = np.cross(vertical, forward.mean(0) + 1e-3 * forward[0] + 1e-6 * down[0])
+    side /= np.linalg.norm(side)
+    middle = np.mean([camera.centre for camera in cameras] + forward * np.array(depths)[:, None], axis=0)
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.stack([side, vertical, np.cross(side, vertical)]) * (USUAL_DISTANCE / np.median(depths))
+    matrix[:3, 3] = -matrix[:3, :3] @ middle
+    return matrix
 
 
 def viewpoints(scene: Scene) -> list[Camera]:

@@ -11,14 +11,15 @@ import numpy as np
 from .. import protocol
 from ..errors import ViewSplatError
 from ..files.formats import load
-from ..progress import Progress, track
+from ..progress import Progress, silent, track
 from ..protocol import Message
 from ..render.comparison import change_map
 from ..render.devices import create_renderer
 from ..render.encoding import to_srgb8
 from ..render.film import expose, expose_around
 from ..render.meshes import read_meshes
-from ..render.request import Frame, FrameRequest, Instance, Renderer
+from ..render.renderer import Renderer
+from ..render.request import Frame, FrameRequest, Instance
 from ..scene.camera import Camera
 from ..scene.scene import Scene
 
@@ -35,18 +36,6 @@ def camera_message(camera: Camera) -> Message:
 def _mapped(path: str) -> np.ndarray:
     """Mapping a file anew for each frame would cost more than filling it."""
     return np.asarray(np.memmap(path, np.uint8, "r+"))
-
-
-class _Counted:
-    """A renderer that reports how many of its frames are done."""
-
-    def __init__(self, renderer: Renderer, frames: int, progress: Progress) -> None:
-        self.device, self._renderer = renderer.device, renderer
-        self._turns = track(range(frames), "Rendering", progress)
-
-    def render(self, request: FrameRequest) -> Frame:
-        next(self._turns)
-        return self._renderer.render(request)
 
 
 class Handlers:
@@ -86,8 +75,13 @@ class Handlers:
         colour_bytes, depth_bytes = protocol.pixel_layout(request["samples"][0]["camera"], encoding)
         colour, depth = np.split(_mapped(request["path"])[: colour_bytes + depth_bytes], [colour_bytes])
         shape = samples[0].camera.height, samples[0].camera.width, 4
-        if len(samples) > 1:
-            renderer = _Counted(renderer, len(samples) * (1 + (encoding == "layers")), self._progress)
+        count = len(samples) * (1 + (encoding == "layers"))
+        turns = track(range(count), "Rendering", self._progress if len(samples) > 1 else silent)
+
+        def render(sample: FrameRequest) -> Frame:
+            next(turns)
+            return renderer.render(sample)
+
         if encoding == "srgb8":
             frame = renderer.render(samples[0])
             if request.get("show_change"):
@@ -97,17 +91,20 @@ class Handlers:
             found = frame.depth
         elif encoding == "linear":
             out = colour.view(np.float32).reshape(shape)
-            found = expose(renderer, samples, request["supersample"], out, request["backdrop"])
+            found = expose(render, samples, request["supersample"], out, request["backdrop"])
         else:
             layers, meshes = colour.view(np.float32).reshape(2, *shape), read_meshes(Path(request["meshes"]))
-            found = expose_around(meshes, renderer, samples, request["supersample"], *layers)
+            found = expose_around(meshes, render, samples, request["supersample"], *layers)
         depth.view(np.float32)[:] = found.ravel()
         return {"device": renderer.device, "seconds": time.perf_counter() - start}
 
     def on_reconstruct(self, request: Message) -> Message:
+        from ..reconstruction import Options
         from .importing import from_photos
 
-        return from_photos(request["photos"], request["quality"], Path(request["folder"]), self._progress)
+        return from_photos(
+            request["photos"], request["masks"], Options(**request["options"]), Path(request["folder"]), self._progress
+        )
 
     def on_import(self, request: Message) -> Message:
         from .importing import from_file

@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from ..files import vsplat
 from ..files.formats import load
 from ..files.photos import fit
-from ..presets import TO_Z_UP, Axes, Quality
+from ..presets import TO_Z_UP, Axes
 from ..progress import Progress, overall
 from ..protocol import Message
+from ..reconstruction import Options
 from ..render.outline import outline
 from ..scene.scene import Scene
 from .handlers import camera_message
@@ -27,6 +29,7 @@ def _summary(scene: Scene, folder: Path) -> Message:
         "key": hashlib.sha256(data).hexdigest(),
         "gaussians": len(scene.gaussians),
         "megabytes": (scene.gaussians.raw.nbytes + (scene.mlps.codes.nbytes if scene.mlps else 0)) / 1e6,
+        "degree": scene.gaussians.degree,
         "adaptive": bool(scene.mlps),
         "scene_to_upright": scene.scene_to_upright.tolist(),
         "cameras": [camera_message(camera) for camera in scene.cameras],
@@ -40,17 +43,15 @@ def from_file(source: Path, axes: Axes | None, folder: Path) -> Message:
     return _summary(replace(scene, scene_to_upright=np.array(TO_Z_UP[axes], float)) if axes else scene, folder)
 
 
-def from_photos(sources: list[str], quality: Quality, folder: Path, progress: Progress) -> Message:
+def from_photos(sources: list[str], masks: str | None, options: Options, folder: Path, progress: Progress) -> Message:
     """The previews are upright, free of distortion and without EXIF, and so fit to pack in a .blend."""
-    from ..render.devices import torch_device
-    from ..stereo import pipeline
-    from ..stereo.head import ViewHead
-
-    preset = pipeline.find_preset(quality)
-    progress = overall(progress, pipeline.stage_shares(preset))
-    shots = pipeline.place(pipeline.read_photos(sources, preset, progress), preset, 0, progress)
-    scene = pipeline.build(shots, preset, ViewHead.load().to(torch_device("auto")), 0, progress)
-    previews = [str(folder / f"{number}.jpg") for number in range(len(shots))]
-    for shot, path in zip(shots, previews, strict=True):
-        shot.image.resize(fit(shot.image.size, PREVIEW_PIXELS)).save(path, quality=90, comment=b"")
+    photo_set = options.find_photos(sources, masks)
+    method = options.start(progress)
+    progress = overall(progress, method.stage_shares)
+    scene, views = method.reconstruct(photo_set.read(method.pixels_for, progress), (), progress)
+    previews = [str(folder / f"{number}.jpg") for number in range(len(views))]
+    for (_, image), path in zip(views, previews, strict=True):
+        black = Image.new("RGB", image.size)
+        black.paste(image, image if image.mode == "RGBA" else None)
+        black.resize(fit(image.size, PREVIEW_PIXELS)).save(path, quality=90)
     return _summary(scene, folder) | {"previews": previews}

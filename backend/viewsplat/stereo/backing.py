@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate, pad
+from torch.nn.functional import interpolate, pad
 
+from .filters import inpaint
 from .planes import fit_planes
 from .sheets import Sheet
 
@@ -14,17 +15,6 @@ BORDER = 0.3  # How far past the frame it reaches, as a share of the long side
 STEP = 0.04  # A surface this much farther away, in proportion, is another surface.
 _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _DISTANCES = (2, 4, 7, 11)
-
-
-def inpaint(values: Tensor, known: Tensor) -> Tensor:
-    """Continue the known values, more blurred the farther they are carried."""
-    if max(known.shape) == 1:
-        return values
-    weight = avg_pool2d(known[None], 3, 2, 1)
-    coarse = inpaint(avg_pool2d(values * known, 3, 2, 1) / (weight + 1e-9), (3 * weight[0]).clamp(max=1))
-    size = [2 * side - 1 for side in coarse.shape[1:]]
-    fine = pad(interpolate(coarse[None], size, mode="bilinear", align_corners=True)[0], (0, 1, 0, 1), "replicate")
-    return torch.lerp(fine[:, : known.shape[0], : known.shape[1]], values, known)
 
 
 def _hidden(colour: Tensor, planes: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,4 +53,7 @@ def make_backing(sheet: Sheet, depth_range: tuple[float, float]) -> tuple[Sheet,
     planes = fit_planes(widen(nearness), widen(trust + 0.2), guide, 0.1 * size[1], 1.0)
     maps = torch.where(inside > 0, widen(behind), torch.cat([beyond, planes]))
     maps[3].clamp_(depth_range[1], depth_range[0])
-    return Sheet(wide, maps[:3], maps[3:], torch.zeros_like(inside)), (inside == 0) | widen(is_behind)
+    wanted = (inside == 0) | widen(is_behind)
+    if sheet.mask is not None:
+        wanted &= widen(interpolate(sheet.mask[None, None], size, mode="area")[0, 0]) > 0.99
+    return Sheet(wide, maps[:3], maps[3:], torch.zeros_like(inside)), wanted

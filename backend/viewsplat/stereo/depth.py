@@ -9,11 +9,13 @@ from numpy import float32
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ..kernels.lanes import LANES
 from ..kernels.threads import spread
 from ..progress import Progress
+from ..render.renderer import Renderer
 from ..scene.camera import Camera
 from .neighbours import stereo_partners
-from .patchmatch import MARGIN, Settings, Sources, sweep
+from .patchmatch import MARGIN, Settings, Sources, Sweep, sweep_rows
 from .poses import Shot
 from .sheets import Sheet, pixel_centres, project
 
@@ -23,10 +25,6 @@ FARTHEST = 20  # Times the usual depth. The sky is put here.
 LUMA = torch.tensor([0.3, 0.55, 0.15])
 TUNING = {"consistency": 0.15, "smoothness": 0.4, "colour": 0.1, "edge": 60, "noise": 4, "best": 0.4}  # See `Settings`.
 SWEEPS = (3, 5, 8)  # At the finest level, the next, and all coarser ones
-
-
-def _padded(maps: Tensor) -> np.ndarray:
-    return pad(maps, [MARGIN] * 4, "replicate").numpy()
 
 
 def rescale_planes(planes: Tensor, camera: Camera) -> Tensor:
@@ -67,40 +65,64 @@ def depth_range(shot: Shot) -> tuple[float, float]:
     return float(2 / np.percentile(shot.depths, 2)), float(1 / (FARTHEST * np.median(shot.depths)))
 
 
+def _sweep(renderer: Renderer, settings: Settings, sweep: Sweep, sources: Sources) -> None:
+    sweep, sources = Sweep(*map(renderer.put, sweep)), Sources(*map(renderer.put, sources))
+    if renderer.device == "cuda":
+        from ..kernels.gpu import launch
+        from .patchmatch_cuda import sweep_pixels
+
+        height, width = (side - 2 * MARGIN for side in sweep.image.shape[1:])
+        groups = -(-width // LANES)
+        launch(sweep_pixels, height * groups * LANES, settings, sweep, sources, groups)
+    else:
+        spread(sweep_rows, settings, sweep, sources)
+
+
 def _match_level(
-    shots: Sequence[Shot],
     sheets: list[Sheet],
+    ranges: list[tuple[float, float]],
     partners: list[list[int]],
     sweeps: int,
     rng: np.random.Generator,
+    renderer: Renderer,
     tick: Callable[[], None],
 ) -> list[Sheet]:
     """Improve the planes. In the result, `trust` says how well each pixel matches its best source."""
     images = [torch.cat([s.colour, torch.einsum("c,cyx->yx", LUMA, s.colour)[None]]) * 255 for s in sheets]
     levels = [image.round().byte().numpy() for image in images]
     greys = [np.pad(level[3], (0, 1), "edge") for level in levels]
-    quads = _table([np.dstack([g[:-1, :-1], g[:-1, 1:], g[1:, :-1], g[1:, 1:]]) for g in greys], np.uint32)
-    colours = _table([np.dstack(list(level)) for level in levels], np.uint32)
+    quads = _table([np.dstack([g[:-1, :-1], g[:-1, 1:], g[1:, :-1], g[1:, 1:]]) for g in greys], np.int32)
+    colours = _table([np.dstack(list(level)) for level in levels], np.int32)
     nearness = _table([sheet.planes[0].numpy() for sheet in sheets], float32)
-    sheets = list(sheets)
+    tables = [torch.from_numpy(table).to(renderer.memory) for table in (quads, colours, nearness)]
+    images, results = ([maps.to(renderer.memory) for maps in kind] for kind in (images, [s.planes for s in sheets]))
     for done in range(sweeps):
-        for own, (shot, sheet, others) in enumerate(zip(shots, sheets, partners, strict=True)):
+        for own, (sheet, others) in enumerate(zip(sheets, partners, strict=True)):
             warps, limits = _warps(sheet.camera, [sheets[other].camera for other in others])
             tuning = TUNING | ({"consistency": 0} if done < sweeps // 2 else {})  # Each first forms its own opinion.
-            ranges = map(float32, (*depth_range(shot), np.median(limits[:, 2])))
-            settings = Settings(*ranges, **{name: float32(value) for name, value in tuning.items()})
-            sources = Sources(warps, limits, np.array(others), quads, colours, nearness)
-            image, dice = _padded(images[own]), rng.uniform(-1, 1, 1 << 15).astype(float32)
-            out = np.empty_like(image)
-            spread(sweep, settings, image, _padded(sheet.planes), sources, dice, out)
-            result = torch.from_numpy(out)[:, MARGIN:-MARGIN, MARGIN:-MARGIN].contiguous()
-            sheets[own] = replace(sheet, planes=result[:3], trust=1 - result[3])
-            nearness[own, : result[0].numel()] = result[0].flatten().numpy()
+            scales = map(float32, (*ranges[own], np.median(limits[:, 2])))
+            settings = Settings(*scales, **{name: float32(value) for name, value in tuning.items()})
+            image, planes = (pad(maps, [MARGIN] * 4, "replicate") for maps in (images[own], results[own][:3]))
+            sweep = Sweep(image, planes, rng.uniform(-1, 1, 1 << 15).astype(float32), torch.empty_like(image))
+            _sweep(renderer, settings, sweep, Sources(warps, limits, np.array(others), *tables))
+            results[own] = sweep.out[:, MARGIN:-MARGIN, MARGIN:-MARGIN].contiguous()
+            tables[2][own, : sheet.trust.numel()] = results[own][0].flatten()
             tick()
-    return sheets
+    return [replace(s, planes=r[:3].cpu(), trust=1 - r[3].cpu()) for s, r in zip(sheets, results, strict=True)]
 
 
-def match_depth(shots: Sequence[Shot], pixels: float, seed: int, progress: Progress) -> list[Sheet]:
+def rehearse_depth(renderer: Renderer) -> np.ndarray:
+    """The mean depth and match along each row of a tiny pair. Single pixels may break a tie either way."""
+    rng, camera = np.random.default_rng(0), Camera(32, 4, 16, 16, 16, 2)
+    wall, aside = torch.from_numpy(rng.random((3, 4, 34), float32)), np.eye(4) + 0.125 * np.eye(4, k=3)
+    planes = pad(torch.full((1, 4, 32), 0.8), (0, 0, 0, 0, 0, 2))
+    views = (camera, wall[..., :32]), (replace(camera, camera_to_world=aside), wall[..., 2:])
+    sheets = [Sheet(*view, planes, planes[1]) for view in views]
+    found = _match_level(sheets, [(2, 0.1)] * 2, [[1], [0]], 1, rng, renderer, lambda: None)[0]
+    return torch.stack([found.planes[0], found.trust])[..., 4:].mean(2).numpy() / 3
+
+
+def match_depth(shots: Sequence[Shot], pixels: float, seed: int, renderer: Renderer, progress: Progress) -> list[Sheet]:
     """A sheet of about this many pixels for each shot. Its `trust` says only how well each pixel matches."""
     rng = np.random.default_rng(seed)
     partners = [stereo_partners(shots, own, PARTNERS) for own in range(len(shots))]
@@ -121,5 +143,6 @@ def match_depth(shots: Sequence[Shot], pixels: float, seed: int, progress: Progr
         else:
             planes = [_first_planes(shot, camera) for shot, (camera, _) in zip(shots, views, strict=True)]
         sheets = [Sheet(*view, start, torch.zeros_like(start[0])) for view, start in zip(views, planes, strict=True)]
-        sheets = _match_level(shots, sheets, partners, count, rng, tick)
+        sheets = [replace(s, mask=shot.mask and shot.mask_at(s.camera)) for s, shot in zip(sheets, shots, strict=True)]
+        sheets = _match_level(sheets, [*map(depth_range, shots)], partners, count, rng, renderer, tick)
     return sheets

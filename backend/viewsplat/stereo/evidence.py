@@ -32,7 +32,7 @@ class Layer(NamedTuple):
     def select(self, which: Tensor) -> "Layer":
         return Layer(*(values.gather(-1, which.expand(*values.shape[:-1], -1)) for values in self))
 
-    def to(self, device: torch.device) -> "Layer":
+    def to(self, device: torch.device | str) -> "Layer":
         return Layer(*(values.to(device) for values in self))
 
     def split(self, size: int) -> list["Layer"]:

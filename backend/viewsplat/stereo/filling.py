@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 
 from .depth import depth_range
 from .filters import blur
+from .masks import Hull
 from .neighbours import stereo_partners
 from .planes import fit_planes
 from .poses import Shot
@@ -40,7 +41,7 @@ def _confirm(sheet: Sheet, witnesses: Sequence[Sheet]) -> Sheet:
     confirmed = votes >= 3
     for quality, share in PATCHES:
         confirmed |= _in_large_patches(sheet.planes[0], (votes >= 1) & (sheet.trust > quality), share)
-    return replace(sheet, trust=confirmed.float())
+    return replace(sheet, trust=(confirmed & sheet.subject).float())
 
 
 def _continue_surfaces(sheet: Sheet) -> Tensor:
@@ -69,11 +70,12 @@ def _out_of_empty_space(sheet: Sheet, witnesses: Sequence[Sheet]) -> Tensor:
 def fill_depth(shots: Sequence[Shot], sheets: Sequence[Sheet]) -> list[Sheet]:
     partners = [stereo_partners(shots, own, WITNESSES) for own in range(len(shots))]
     confirmed = [_confirm(sheet, [sheets[i] for i in others]) for sheet, others in zip(sheets, partners, strict=True)]
-    filled = []
+    filled, hull = [], Hull(sheets)
     for shot, sheet, others in zip(shots, confirmed, partners, strict=True):
         (nearest, farthest), planes = depth_range(shot), _continue_surfaces(sheet)
         planes[0].clamp_(farthest, nearest)
         sheet = replace(sheet, planes=torch.where(sheet.trust > 0, sheet.planes, planes))
         sheet.planes[0] = _out_of_empty_space(sheet, [confirmed[i] for i in others])
+        sheet.planes[0] = hull.snap(sheet)
         filled.append(sheet)
     return filled

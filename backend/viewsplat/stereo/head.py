@@ -20,8 +20,8 @@ from ..scene.camera import Camera
 from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, MEAN, OPACITY, ROTATION, SCALE, SH_CONSTANT, Gaussians
 from ..scene.scene import Scene
 from ..scene.view_mlps import INPUTS, ViewMlps
+from ..scene.viewpoints import USUAL_DISTANCE
 from .evidence import NEIGHBOURS, OWN_FEATURES, PAIR_FEATURES, Layer
-from .poses import USUAL_DISTANCE
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("head.safetensors")
 RAMPS, WIDTH = NEIGHBOURS + 1, 48

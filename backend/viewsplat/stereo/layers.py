@@ -12,6 +12,7 @@ from .depth import depth_range, rescale_planes
 from .discs import make_discs
 from .evidence import NEIGHBOURS, Layer, context_maps, gather_evidence, join
 from .exposure import estimate_gains
+from .masks import Hull
 from .neighbours import surrounding
 from .poses import Shot
 from .sheets import Sheet, sight
@@ -26,7 +27,7 @@ def _detailed(shot: Shot, sheet: Sheet, pixels: float) -> Sheet:
     if camera.width <= sheet.camera.width:
         return sheet
     trust = interpolate(sheet.trust[None, None], colour.shape[1:], mode="nearest-exact")[0, 0]
-    return Sheet(camera, colour, rescale_planes(sheet.planes, camera), trust)
+    return Sheet(camera, colour, rescale_planes(sheet.planes, camera), trust, shot.mask and shot.mask_at(camera))
 
 
 def _unseen(backing: Sheet, witnesses: Sequence[Sheet]) -> Tensor:
@@ -39,14 +40,16 @@ def _unseen(backing: Sheet, witnesses: Sequence[Sheet]) -> Tensor:
 def make_layers(shots: Sequence[Shot], sheets: Sequence[Sheet], pixels: float, budget: int) -> Iterator[Layer]:
     """For each photo, at most about `budget` Gaussians, the smallest of which would tile it in `pixels`."""
     neighbours = [surrounding(shots, own, WITNESSES) for own in range(len(shots))]
-    gains = estimate_gains(shots, sheets)
+    gains, hull = estimate_gains(shots, sheets), Hull(sheets)
     for own, (shot, sheet, others) in enumerate(zip(shots, sheets, neighbours, strict=True)):
         witnesses, ratios = [sheets[other] for other in others], gains[others[:NEIGHBOURS]] / gains[own]
         maps = context_maps(sheet, witnesses[:NEIGHBOURS], ratios)
         backing, wanted = make_backing(sheet, depth_range(shot))
-        guesses = choose_cells(backing, round(BACKING_SHARE * budget), wanted & _unseen(backing, witnesses))
+        wanted &= _unseen(backing, witnesses) & hull.holds(backing.points())
+        guesses = choose_cells(backing, round(BACKING_SHARE * budget), wanted)
         front = _detailed(shot, sheet, pixels)
-        parts = (front, choose_cells(front, budget - len(guesses.x))), (backing, guesses)
+        subject = front.subject & hull.holds(front.points())
+        parts = (front, choose_cells(front, budget - len(guesses.x), subject)), (backing, guesses)
         yield join(
             [
                 gather_evidence(

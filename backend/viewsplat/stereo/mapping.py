@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pycolmap
 
-from ..files.photos import Photo
+from ..files.photos import USUAL_FOCAL, Photo
 from ..kernels.threads import pool
 from ..progress import Progress
 from .matching import Features
 
-# Focal lengths, as shares of the long side, to start from when EXIF has none: a phone's, then a portrait lens.
-FOCAL_GUESSES = (0.8, 1.7)
+FOCAL_GUESSES = (USUAL_FOCAL, 1.7)  # To start from when EXIF has none. The second is a portrait lens.
 FEWEST_INLIERS = 15
 # Distortion, or a focal length for each photo, is believed only if it leaves at most this share of the error.
 EARNS_ITS_PLACE = 0.85

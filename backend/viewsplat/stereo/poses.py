@@ -1,5 +1,6 @@
 """From photos to shots: distortion-free pictures with their cameras, upright and at a sensible size."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,17 +10,19 @@ import torch
 from PIL import Image
 from torch.nn.functional import grid_sample
 
-from ..errors import ViewSplatError
 from ..files.photos import Photo, fit
 from ..progress import Progress
 from ..scene.camera import Camera
+from ..scene.transform import transform_camera
+from ..scene.viewpoints import standing
+from . import diagnosis
 from .mapping import solve
 from .matching import extract_features, match_features
+from .sheets import project
 
-USUAL_DISTANCE = 3.0  # The scene is scaled so that the cameras stand this far from what they see.
 FEWEST_POINTS = 8  # A photo that sees fewer is not really placed.
 LEAST_PARALLAX = np.radians(0.6)
-ADVICE = "Take sharp photos of one still subject, a step apart, so that each overlaps the next by two thirds."
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +33,22 @@ class Shot:
     image: Image.Image
     points: np.ndarray  # (points, 3): the sparse points that it sees
     tracks: np.ndarray  # Their numbers, which other shots share
+    mask: Image.Image | None = None
 
     def at(self, pixels: float) -> tuple[Camera, torch.Tensor]:
         """Its camera and its (3, height, width) sRGB values, reduced to about this many pixels."""
         size = fit(self.image.size, pixels)
         image = torch.tensor(np.asarray(self.image.resize(size, Image.Resampling.LANCZOS)))
         return self.camera.resized(*size), image.permute(2, 0, 1).contiguous() / 255
+
+    def mask_at(self, camera: Camera) -> torch.Tensor:
+        assert self.mask
+        return (
+            torch.tensor(np.asarray(self.mask.resize((camera.width, camera.height), Image.Resampling.BILINEAR))) / 255
+        )
+
+    def picture(self) -> Image.Image:
+        return Image.merge("RGBA", [*self.image.split(), self.mask]) if self.mask else self.image
 
     @property
     def depths(self) -> np.ndarray:
@@ -51,9 +64,9 @@ def _undistort(image: Image.Image, camera: Camera, bend: float) -> Image.Image:
     y = (torch.arange(camera.height)[:, None] + 0.5 - camera.cy) / camera.fy
     factor = 2 * (1 + bend * (x * x + y * y))
     grid = torch.dstack([x * factor * camera.fx / camera.width, y * factor * camera.fy / camera.height])
-    pixels = torch.tensor(np.asarray(image)).permute(2, 0, 1)[None].float()
+    pixels = torch.tensor(np.atleast_3d(image)).permute(2, 0, 1)[None].float()
     straight = grid_sample(pixels, grid[None], "bicubic", "border", align_corners=False)[0]
-    return Image.fromarray(straight.permute(1, 2, 0).round().clamp(0, 255).byte().numpy())
+    return Image.fromarray(straight.permute(1, 2, 0).round().clamp(0, 255).byte().squeeze(2).numpy())
 
 
 def _shot(photo: Photo, model: Any, image: Any) -> Shot:
@@ -62,7 +75,15 @@ def _shot(photo: Photo, model: Any, image: Any) -> Shot:
     camera = Camera(image.camera.width, image.camera.height, focal, focal, cx, cy, pose, name=photo.name)
     tracks = np.unique([point.point3D_id for point in image.get_observation_points2D()])
     points = np.array([model.point3D(track).xyz for track in tracks]).reshape(-1, 3)
-    return Shot(camera.resized(*photo.size), _undistort(photo.image, camera, bend), points, tracks)
+    mask = photo.mask and _undistort(photo.mask, camera, bend)
+    if mask:  # The subject's own points set the range of depth, and the scene's centre.
+        x, y = (
+            np.rint(c.numpy()).astype(int)
+            for c in project(camera.resized(*mask.size), torch.tensor(points.T).float())[:2]
+        )
+        inside = np.asarray(mask)[y.clip(0, mask.height - 1), x.clip(0, mask.width - 1)] > 127
+        points, tracks = (points[inside], tracks[inside]) if inside.sum() >= FEWEST_POINTS else (points, tracks)
+    return Shot(camera.resized(*photo.size), _undistort(photo.image, camera, bend), points, tracks, mask)
 
 
 def parallax(shot: Shot, other: Shot) -> np.ndarray:
@@ -79,34 +100,28 @@ def among_themselves(shots: Sequence[Shot]) -> list[Shot]:
 
 
 def _stand_upright(shots: list[Shot]) -> list[Shot]:
-    """Put the subject at the origin, with y down and z away from the cameras."""
-    right, down, forward = np.stack([shot.camera.camera_to_world[:3, :3] for shot in shots]).transpose(2, 0, 1)
-    # People tilt a camera but seldom roll it, so "down" is square to each camera's x axis.
-    vertical = np.linalg.solve(right.T @ right / len(shots) + 0.01 * np.eye(3), down.mean(0))
-    vertical = vertical / np.linalg.norm(vertical) if np.linalg.norm(vertical) > 1e-6 else down[0]
-    side = np.cross(vertical, forward.mean(0) + 1e-3 * forward[0] + 1e-6 * down[0])
-    side /= np.linalg.norm(side)
-    rotation = np.stack([side, vertical, np.cross(side, vertical)])
-    depths = np.array([np.median(shot.depths) for shot in shots])
-    middle = np.mean([shot.camera.centre for shot in shots] + forward * depths[:, None], axis=0)
-
-    def move(points: np.ndarray) -> np.ndarray:
-        return (points - middle) @ rotation.T * (USUAL_DISTANCE / np.median(depths))
-
-    def move_camera(camera: Camera) -> Camera:
-        pose = np.eye(4)
-        pose[:3] = np.column_stack([rotation @ camera.camera_to_world[:3, :3], move(camera.centre)])
-        return replace(camera, camera_to_world=pose)
-
-    return [replace(shot, camera=move_camera(shot.camera), points=move(shot.points)) for shot in shots]
+    move = standing([shot.camera for shot in shots], [float(np.median(shot.depths)) for shot in shots])
+    return [
+        replace(shot, camera=transform_camera(shot.camera, move), points=shot.points @ move[:3, :3].T + move[:3, 3])
+        for shot in shots
+    ]
 
 
 def place_photos(photos: Sequence[Photo], pixels: float, seed: int, progress: Progress) -> list[Shot]:
     """The photos that fit together, in their given order. Features are found at about this many pixels."""
+    photos = diagnosis.screen(photos)
     features = extract_features(photos, pixels, progress)
-    model = solve(photos, features, match_features(features, progress), seed, progress)
+    diagnosis.check_texture(features)
+    matches = match_features(features, progress)
+    matches = diagnosis.on_turntable(photos, features, matches) or matches
+    diagnosis.check_parallax(photos, features, matches)
+    model = solve(photos, features, matches, seed, progress)
     shots = [_shot(photos[i - 1], model, model.image(i)) for i in sorted(model.reg_image_ids())] if model else []
     shots = [shot for shot in shots if len(shot.points) >= FEWEST_POINTS]
-    if len(shots) < 2 or max(np.median(parallax(shots[0], other)) for other in shots) < LEAST_PARALLAX:
-        raise ViewSplatError(f"These photos do not show one subject from different places. {ADVICE}")
+    if len(shots) < 2:
+        raise diagnosis.unrelated()
+    if max(np.median(parallax(shots[0], other)) for other in shots) < LEAST_PARALLAX:
+        raise diagnosis.only_turned()
+    if missing := [photo.name for photo in photos if photo.name not in {shot.camera.name for shot in shots}]:
+        _log.warning("Left out, as they could not be placed: %s. %s", ", ".join(missing), diagnosis.ADVICE)
     return _stand_upright(shots)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..fitting.fitter import Fitter, Rates
 from ..progress import Progress, track
+from ..render.renderer import Renderer
 from ..render.request import Instance
 from ..scene.scene import Scene
 from ..scene.viewpoints import distances
@@ -21,9 +22,15 @@ NEIGHBOURS, SHORTEST_WAY = 3, 0.4
 
 
 def refine(
-    scene: Scene, shots: Sequence[Shot], passes: int, seed: int, progress: Progress, own_rates: Rates = OWN_RATES
+    scene: Scene,
+    shots: Sequence[Shot],
+    passes: int,
+    seed: int,
+    renderer: Renderer,
+    progress: Progress,
+    own_rates: Rates = OWN_RATES,
 ) -> Scene:
-    fitter, rng = Fitter(Instance(scene)), np.random.default_rng(seed)
+    fitter, rng = Fitter(Instance(scene), renderer), np.random.default_rng(seed)
     neighbours = distances([shot.camera for shot in shots]).argsort(stable=True)[:, 1 : NEIGHBOURS + 1]
     order = [(left, number) for left in range(passes, 0, -1) for number in rng.permutation(len(shots))]
     for step, (left, number) in enumerate(track(order, "Refining", progress)):
@@ -31,7 +38,7 @@ def refine(
         if scene.mlps and left % 2 == 0:
             way = shots[rng.choice(neighbours[number])].camera.centre - shot.camera.centre
             eye, rates = shot.camera.centre + way * rng.uniform(SHORTEST_WAY, 1), CROSS_RATES
-        target = np.asarray(shot.image.convert("RGBA")) / np.float32(255)
+        target = np.asarray(shot.picture().convert("RGBA").convert("RGBa")) / np.float32(255)
         fitter.step(
             fitter.render(shot.camera.resized(*shot.image.size), eye), target, rates, 1 - 0.7 * step / len(order)
         )

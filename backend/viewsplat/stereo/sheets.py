@@ -18,6 +18,11 @@ class Sheet:
     colour: Tensor  # (3, height, width) sRGB values
     planes: Tensor  # (3, height, width): inverse depth, and its change for a pixel right and a pixel down
     trust: Tensor  # (height, width): 1 where other photos confirm the depth, 0 where it is a guess
+    mask: Tensor | None = None  # (height, width): 1 on the subject
+
+    @property
+    def subject(self) -> Tensor:
+        return torch.ones_like(self.trust, dtype=torch.bool) if self.mask is None else self.mask > 0.5
 
     def points(self) -> Tensor:
         """(3, height, width) positions in the scene."""

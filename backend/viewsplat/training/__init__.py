@@ -1,1 +1,1 @@
-"""Train the view head on folders of photos, across scenes, against photos that the base never saw."""
+"""Train a view head across scenes, against photos that the base never saw."""

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,11 @@ from torch import Tensor
 
 from ..errors import ViewSplatError
 from ..files.atomic import replacing
-from ..files.photos import find_photos, read_photo
+from ..files.photo_sets import PhotoSet
 from ..files.transforms import from_frame, to_frame
 from ..presets import PHOTO_SUFFIXES
 from ..progress import silent
+from ..render.renderer import Renderer
 from ..scene.camera import Camera
 from ..stereo.depth import match_depth
 from ..stereo.evidence import Layer, join
@@ -47,8 +48,6 @@ def find_sets(folders: Sequence[Path]) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in PHOTO_SUFFIXES and not any(part[0] == "." for part in path.relative_to(folder).parts)
     }
-    if not sets:
-        raise ViewSplatError(f"There are no photos in {', '.join(map(str, folders))}.")
     return sorted(sets)
 
 
@@ -70,12 +69,12 @@ def _unpack(saved: dict) -> Shot:
     return Shot(from_frame(saved["camera"]), Image.fromarray(image), points, tracks)
 
 
-def prepare(folder: Path, cache: Path) -> None:
+def prepare(folder: Path, cache: Path, renderer: Renderer) -> None:
     """Write `cache/GAP.pt` for each gap that the set supports. A finished cache is left alone."""
     if (cache / "done").exists():
         return
     try:
-        photos = [read_photo(name, path, PIXELS) for name, path in find_photos([folder]).items()]
+        photos = PhotoSet(folder).read(lambda count: PIXELS, silent)
         shots = place_photos(photos, PIXELS, 0, silent)
     except ViewSplatError as error:
         _log.warning("Skipping %s. %s", folder, error)
@@ -89,7 +88,7 @@ def prepare(folder: Path, cache: Path) -> None:
         if min(len(shot.points) for shot in inputs) >= FEWEST_POINTS:
             saved = {
                 "inputs": [_pack(shot) for shot in inputs],
-                "depths": [astuple(sheet)[2:] for sheet in match_depth(inputs, PIXELS, 0, silent)],
+                "depths": [(s.planes, s.trust) for s in match_depth(inputs, PIXELS, 0, renderer, silent)],
                 "targets": [_pack(shot) for i, shot in enumerate(span) if i % gap],
             }
             with replacing(cache / f"{gap}.pt") as stream:

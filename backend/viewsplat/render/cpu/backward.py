@@ -5,16 +5,28 @@ import numpy as np
 from ...kernels.compiler import kernel, shared
 from ...kernels.lanes import LANES, anywhere, lanes, total, where
 from ...kernels.rows import Rows, rows, stack_rows
+from ..blocks import block_rows
 from ..maths.backward import adapt_backward, project_backward
-from ..maths.falloff import DENSEST, OPAQUE, coverage, whiten
-from ..maths.layout import ALPHA, BLENDED_ROWS, COLOUR, DEPTH, SHAPE, WORK_ROWS, U, V
-from ..maths.vectors import HALF, UNIT, ZERO, dot, plus, read
+from ..maths.falloff import OPAQUE, add_pixel, cover_slope, coverage, gradient_row, room, whiten
+from ..maths.layout import BLENDED_ROWS, DEPTH, REACH, WORK_ROWS, U, V
+from ..maths.order import SPLAT_BITS
+from ..maths.vectors import UNIT, ZERO, dot, read
 from ..maths.view_mlp import adapt
 from ..view import View
-from .blend import fetch_splat, read_splat
-from .project import SOURCE, block_rows
-from .sort import SPLAT_BITS
-from .tiles import ALL_CELLS, CELLS, TILE, cell_and_lane, cells_under, open_tile, pixel_centres, pop_lowest, tile_count
+from .blend import colour_of, fetch_splat
+from .project import SOURCE
+from .tiles import (
+    ALL_CELLS,
+    CELLS,
+    TILE,
+    cell_and_lane,
+    cells_under,
+    open_tile,
+    pixel_centres,
+    pop_lowest,
+    shape_of,
+    tile_count,
+)
 
 # For each cell: the gradients for the sums of red, green, blue, alpha and depth, then what the splats that
 # are still to come add to the loss.
@@ -65,36 +77,24 @@ def blend_tiles_backward(
             cells = cells_under(splats, splat, left, top) & unfinished
             if not cells:
                 continue
-            u, v, shape, alpha, tint, z = read_splat(splats, splat, left, top)
-            for_u = for_v = for_xx = for_xy = for_yy = for_alpha = for_z = lanes(0)
-            for_tint = lanes(0), lanes(0), lanes(0)
+            shape, tint, z = shape_of(splats, splat), colour_of(splats, splat), splats[splat, DEPTH]
+            zeros = lanes(0), lanes(0), lanes(0)
+            sums = zeros, zeros, zeros, lanes(0)
             while cells:
                 cell, cells = pop_lowest(cells)
-                xs, ys = pixel_centres(cell)
-                at, offset = _STRIDE * cell, whiten(shape, xs - u, ys - v)
+                xs, ys = pixel_centres(cell, left, top)
+                at, offset = _STRIDE * cell, whiten(shape, xs - splats[splat, U], ys - splats[splat, V])
                 open_pixels = (clear[cell] > OPAQUE) & (z < limit[cell])
-                cover = where(open_pixels, coverage(alpha, offset), ZERO)
+                cover = where(open_pixels, coverage(room(splats[splat, REACH], offset)), ZERO)
                 weight = cover * clear[cell]
                 worth = weight * (dot(tint, read(pixels, at)) + pixels[at + _FOR_ALPHA] + z * pixels[at + _FOR_DEPTH])
                 clear[cell] -= weight
                 pixels[at + _BEHIND] -= worth
-                for_log_cover = where(cover < DENSEST, worth - pixels[at + _BEHIND] * cover / (UNIT - cover), ZERO)
-                # The inverse covariance times the offset.
-                pull_x, pull_y = shape[0] * offset[0], shape[1] * offset[0] + shape[2] * offset[1]
-                for_u += for_log_cover * pull_x
-                for_v += for_log_cover * pull_y
-                for_xx += for_log_cover * pull_x * pull_x
-                for_xy += for_log_cover * pull_x * pull_y
-                for_yy += for_log_cover * pull_y * pull_y
-                for_alpha += for_log_cover
-                for_z += weight * pixels[at + _FOR_DEPTH]
-                for_tint = plus(for_tint, read(pixels, at), weight)
+                slope = cover_slope(cover, worth, pixels[at + _BEHIND])
+                sums = add_pixel(sums, shape, offset, slope, weight, read(pixels, at), pixels[at + _FOR_DEPTH])
                 unfinished &= ~(int(not anywhere(open_pixels)) << cell)
-            shares[entry, U], shares[entry, V], shares[entry, DEPTH] = total(for_u), total(for_v), total(for_z)
-            shares[entry, SHAPE], shares[entry, SHAPE + 2] = HALF * total(for_xx), HALF * total(for_yy)
-            shares[entry, SHAPE + 1], shares[entry, ALPHA] = total(for_xy), total(for_alpha) / alpha
-            for channel in range(3):
-                shares[entry, COLOUR + channel] = total(for_tint[channel])
+            for row in range(BLENDED_ROWS):
+                shares[entry, row] = total(gradient_row(sums, row))
 
 
 @kernel
@@ -118,7 +118,7 @@ def project_blocks_backward(
     for_base: np.ndarray,
     for_weights: np.ndarray,
 ) -> None:
-    """Fill the zeroed `for_base` and `for_weights`. If the latter is one block long, it only serves as scratch."""
+    """Fill the zeroed `for_base` and `for_weights`. If the latter has no columns, it is left out."""
     work, slopes, given, shown = stack_rows(WORK_ROWS), stack_rows(WORK_ROWS), stack_rows(BLENDED_ROWS), stack_rows(1)
     integers, splat = records.view(np.int32), 0
     while splat < len(for_splats):
@@ -133,12 +133,12 @@ def project_blocks_backward(
                 given[row, lane] = for_splats[splat, row]
             splat += 1
         gaussians, mlps = block_rows(base, block), block_rows(weights, block)
-        for_gaussians, for_mlps = block_rows(for_base, block), block_rows(for_weights, block % len(for_weights))
+        for_gaussians, for_mlps = block_rows(for_base, block), block_rows(for_weights, block)
         adapt(view, links, gaussians, mlps, work)
         project_backward(view, work, given, slopes)
-        adapt_backward(view, links, gaussians, mlps, work, slopes, for_mlps)
+        adapt_backward(view, links, gaussians, mlps, work, slopes, for_mlps, for_weights.shape[1] > 0)
         # The lanes of hidden Gaussians may hold anything, NaN too.
         for column in range(view.columns):
             for_gaussians[column] = where(shown[0] > ZERO, slopes[column], ZERO)
-        for column in range(weights.shape[1]):
+        for column in range(for_weights.shape[1]):
             for_mlps[column] = where(shown[0] > ZERO, for_mlps[column], ZERO)

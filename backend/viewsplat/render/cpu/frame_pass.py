@@ -8,24 +8,16 @@ import numpy as np
 
 from ...kernels.lanes import LANES
 from ...kernels.threads import TASKS, pool, spread
-from ..request import Frame, FrameRequest
-from ..view import View
+from ..recycling import Scratch
+from ..renderer import Batch
+from ..request import Frame
 from .backward import blend_tiles_backward, collect_shares, project_blocks_backward
-from .blend import blend_tiles
+from .blend import blend_tiles, card_tables
 from .project import project_blocks
 from .sort import DIGITS, file_splats, sort_tiles
 from .tiles import tile_count
 
 _FEWEST_BLOCKS = 256  # A smaller piece is not worth a thread's time to wake.
-
-
-class Batch(NamedTuple):
-    """Gaussians that share a view. `base` and `weights` are laid out by `to_blocks`."""
-
-    view: View
-    links: np.ndarray
-    base: np.ndarray
-    weights: np.ndarray
 
 
 class _Piece(NamedTuple):
@@ -44,54 +36,45 @@ def _split(batches: Sequence[Batch]) -> list[_Piece]:
     return pieces
 
 
-class Scratch:
-    """Memory that one pass after another reuses. Fresh pages would cost a quarter of a frame."""
-
-    def __init__(self) -> None:
-        self._buffers: dict[type, np.ndarray] = {}
-
-    def take(self, count: int, dtype: type) -> np.ndarray:
-        if dtype not in self._buffers or len(self._buffers[dtype]) < count:
-            self._buffers[dtype] = np.empty(count + count // 4, dtype)
-        return self._buffers[dtype][:count]
-
-
 class FramePass:
-    """Renders on construction, and keeps what `backward` needs until its scratch is next used."""
+    """Fills `frame` on construction."""
 
-    def __init__(self, request: FrameRequest, batches: Sequence[Batch], scratch: Scratch | None = None) -> None:
-        self._scratch = scratch or Scratch()
-        width, height = request.camera.width, request.camera.height
-        self._batches, self._pieces, self._occluder = batches, _split(batches), request.occluder
-        self._records = self._scratch.take(sum(len(b.base) for b in batches) * LANES**2, np.float32).reshape(-1, LANES)
-        counts = np.zeros((len(self._pieces), tile_count(height), tile_count(width)), np.int64)
+    def __init__(self, batches: Sequence[Batch], occluder: np.ndarray, scratch: Scratch, frame: Frame) -> None:
+        self.colour, self.depth, self._scratch = frame.colour, frame.depth, scratch
+        self._batches, self._pieces, self._occluder = batches, _split(batches), occluder
+        floats = sum(len(batch.base) for batch in batches) * LANES**2
+        self._records = scratch.take("records", floats)[:floats].reshape(-1, LANES)
+        counts = np.zeros((len(self._pieces), *map(tile_count, self.depth.shape)), np.int64)
         self._visible = list(pool.map(self._project, self._pieces, counts))
         self._sort(counts)
-        self.frame = Frame(np.empty((height, width, 4), np.float32), np.empty((height, width), np.float32))
-        spread(blend_tiles, *self._blend_arguments())
+        spread(blend_tiles, *self._blend_arguments(), card_tables(TASKS))
+
+    def frame(self) -> Frame:
+        return Frame(self.colour, self.depth)
+
+    def _zeros(self, name: str, count: int) -> np.ndarray:
+        rows = self._scratch.take(name, count * LANES)[: count * LANES].reshape(-1, LANES)
+        rows[:] = 0
+        return rows
 
     def backward(
-        self, for_colour: np.ndarray, for_depth: np.ndarray, with_weights: Sequence[bool]
-    ) -> list[tuple[np.ndarray, np.ndarray | None]]:
-        """Each batch's gradient for its base Gaussians and, where asked, for its weights."""
-        for_entries = np.zeros((len(self._entries), LANES), np.float32)
+        self, for_colour: np.ndarray, for_depth: np.ndarray, with_weights: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        (batch,), for_entries = self._batches, self._zeros("for entries", len(self._entries))
         spread(blend_tiles_backward, *self._blend_arguments(), (for_colour, for_depth), for_entries)
-        gradients = [
-            (np.zeros(batch.base.shape, np.float32), np.zeros(batch.weights.shape, np.float32) if wanted else None)
-            for batch, wanted in zip(self._batches, with_weights, strict=True)
-        ]
+        for_base = np.zeros(batch.base.shape, np.float32)
+        for_weights = np.zeros((len(for_base), batch.weights.shape[1] * with_weights, LANES), np.float32)
 
         def finish(piece: _Piece, visible: int) -> None:
-            for_splats = np.zeros((visible, LANES), np.float32)
+            for_splats = self._zeros(f"for splats {self._pieces.index(piece)}", visible)
             collect_shares(piece.first_record, self._entries, for_entries, for_splats)
-            batch, (for_base, for_weights) = self._part(piece), gradients[piece.batch]
-            scratch = np.zeros_like(batch.weights[:1], np.float32)
-            for_weights = scratch if for_weights is None else for_weights[piece.blocks]
             records = self._records[piece.first_record :]
-            project_blocks_backward(*batch, records, for_splats, for_base[piece.blocks], for_weights)
+            project_blocks_backward(
+                *self._part(piece)[:4], records, for_splats, for_base[piece.blocks], for_weights[piece.blocks]
+            )
 
         list(pool.map(finish, self._pieces, self._visible))
-        return gradients
+        return for_base, for_weights
 
     def _part(self, piece: _Piece) -> Batch:
         batch = self._batches[piece.batch]
@@ -104,7 +87,7 @@ class FramePass:
         """Within a tile, pieces file their splats in order: equal depths then blend the same on any machine."""
         lengths = counts.sum(0)
         self._starts = np.append(0, lengths.cumsum())
-        self._entries = self._scratch.take(self._starts[-1], np.int64)
+        self._entries = self._scratch.take("entries", self._starts[-1], "int64")[: self._starts[-1]]
         cursors = self._starts[:-1].reshape(lengths.shape) + counts.cumsum(0) - counts
 
         def file(piece: _Piece, visible: int, cursor: np.ndarray) -> None:
@@ -115,4 +98,4 @@ class FramePass:
         spread(sort_tiles, self._starts, self._entries, spare, digits)
 
     def _blend_arguments(self) -> tuple[np.ndarray, ...]:
-        return self._records, self._starts, self._entries, self._occluder, self.frame.colour, self.frame.depth
+        return self._records, self._starts, self._entries, self._occluder, self.colour, self.depth

@@ -1,33 +1,29 @@
 """The renderer that every machine has."""
 
-from threading import Lock
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ...scene.scene import Scene
-from ..request import Frame, FrameRequest
-from ..tables import Wiring, mlp_table
-from ..view import make_view
-from .frame_pass import Batch, FramePass, Scratch
-from .project import to_blocks
+from ..recycling import Frames, Scratch
+from ..renderer import Batch, Renderer
+from ..request import FrameRequest
+from .frame_pass import FramePass
 
 
-class CpuRenderer:
-    device = "cpu"
+class CpuRenderer(Renderer):
+    device = memory = "cpu"
 
     def __init__(self) -> None:
-        self._resident: WeakKeyDictionary[Scene, tuple[Wiring, np.ndarray, np.ndarray]] = WeakKeyDictionary()
-        self._scratch, self._lock = Scratch(), Lock()
+        super().__init__()
+        self._scratch, self._frames = Scratch(), Frames()
 
-    def render(self, request: FrameRequest) -> Frame:
-        batches = []
-        for instance in request.visible_instances:
-            scene = instance.scene
-            if scene not in self._resident:
-                wiring, weights = mlp_table(scene)
-                self._resident[scene] = wiring, to_blocks(scene.gaussians.raw), to_blocks(weights)
-            wiring, base, weights = self._resident[scene]
-            batches.append(Batch(make_view(request, instance, wiring), wiring.links, base, weights))
-        with self._lock:
-            return FramePass(request, batches, self._scratch).frame
+    def put(self, array: Any) -> np.ndarray:
+        return np.asarray(array, order="C")
+
+    def get(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def draw(self, request: FrameRequest, batches: Sequence[Batch]) -> FramePass:
+        frame = self._frames.take(request.camera.height, request.camera.width)
+        return FramePass(batches, request.occluder, self._scratch, frame)

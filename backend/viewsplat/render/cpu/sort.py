@@ -1,7 +1,4 @@
-"""Stage 2: a list for each tile, front to back.
-
-An entry is an int64: a key that rises with depth in its high half, a splat's number in its low half.
-"""
+"""Stage 2: a list for each tile, front to back."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
@@ -9,22 +6,21 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from ...kernels.compiler import kernel, shared
 from ...kernels.rows import rows
 from ..maths.layout import DEPTH
+from ..maths.order import entry_for
 from .tiles import tiles_under
 
-SPLAT_BITS = 0xFFFFFFFF
 DIGITS = 2048
 
 
 @kernel
 def file_splats(records: np.ndarray, first: int, count: int, cursors: np.ndarray, entries: np.ndarray) -> None:
-    splats, integers = rows(records, 0), records.view(np.int32)
+    splats = rows(records, 0)
     for splat in range(first, first + count):
-        bits = np.int64(integers[splat, DEPTH])
-        key = bits ^ 0x7FFFFFFF if bits < 0 else bits  # An orthographic camera may see negative depths.
+        entry = entry_for(splats[splat, DEPTH], splat)
         tile_rows, tile_columns = tiles_under(splats, splat)
         for y in tile_rows:
             for x in tile_columns:
-                entries[cursors[y, x]] = key << 32 | splat
+                entries[cursors[y, x]] = entry
                 cursors[y, x] += 1
 
 

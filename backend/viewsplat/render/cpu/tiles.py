@@ -7,13 +7,14 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import float32
 
 from ...kernels.compiler import shared
-from ...kernels.lanes import Real, lane_numbers
+from ...kernels.lanes import LANES, Real, lane_bits, lane_numbers
 from ...kernels.rows import Rows
-from ..maths.layout import BOTTOM, LEFT, RIGHT, TOP
+from ..maths.falloff import room, whiten
+from ..maths.layout import BOTTOM, LEFT, REACH, RIGHT, SHAPE, TOP, U, V
+from ..maths.vectors import Vector
 
 TILE, CELLS = 32, 64
 ALL_CELLS = -1
-_FIRST_COLUMN = 0x0101010101010101
 
 
 @shared
@@ -31,14 +32,22 @@ def tiles_under(splats: Rows, splat: int) -> tuple[range, range]:
 
 
 @shared
+def shape_of(splats: Rows, splat: int) -> Vector:
+    return splats[splat, SHAPE], splats[splat, SHAPE + 1], splats[splat, SHAPE + 2]
+
+
+@shared
 def cells_under(splats: Rows, splat: int, left: int, top: int) -> int:
-    """The cells, of the tile with this corner, that a splat's box touches. The box must touch the tile."""
-    first_column = max(int(splats[splat, LEFT]) - left, 0) >> 2
-    last_column = min(int(splats[splat, RIGHT]) - left - 1, TILE - 1) >> 2
-    first_row = max(int(splats[splat, TOP]) - top, 0) >> 2
-    last_row = min(int(splats[splat, BOTTOM]) - top - 1, TILE - 1) >> 2
-    columns = ((2 << last_column) - (1 << first_column)) * _FIRST_COLUMN
-    return columns & ((256 << 8 * last_row) - (1 << 8 * first_row))
+    """The cells, of the tile with this corner, that a splat's ellipse may touch. Each lane tests one."""
+    shape, row = shape_of(splats, splat), math.floor(lane_numbers() * 0.125)
+    x = 4.0 * lane_numbers() - 32.0 * row + (float32(left + 2) - splats[splat, U])
+    y = 4.0 * row + (float32(top + 2) - splats[splat, V])
+    half_a, half_b, cells = 1.5 * (shape[0] + abs(shape[1])), 1.5 * shape[2], 0
+    for quarter in range(4):
+        a, b = whiten(shape, x, y + float32(8 * quarter))
+        nearest = max(abs(a) - half_a, 0.0), max(abs(b) - half_b, 0.0)
+        cells |= lane_bits(room(splats[splat, REACH], nearest) >= 0.0) << LANES * quarter
+    return cells
 
 
 @shared
@@ -48,10 +57,9 @@ def pop_lowest(bits: int) -> tuple[int, int]:
 
 
 @shared
-def pixel_centres(cell: int) -> tuple[Real, Real]:
-    """Relative to the tile's corner."""
+def pixel_centres(cell: int, left: int, top: int) -> tuple[Real, Real]:
     row = math.floor(lane_numbers() * 0.25)
-    return lane_numbers() - 4 * row + 0.5 + float32(4 * (cell & 7)), row + 0.5 + float32(4 * (cell >> 3))
+    return lane_numbers() - 4.0 * row + 0.5 + float32(left + 4 * (cell & 7)), row + 0.5 + float32(top + 4 * (cell >> 3))
 
 
 @shared
@@ -71,4 +79,4 @@ def open_tile(clear: Rows, limit: Rows, occluder: np.ndarray, left: int, top: in
             if left + x >= width or top + y >= height:
                 limit[cell_and_lane(x, y)] = -np.inf
             elif occluder.size:
-                limit[cell_and_lane(x, y)] = occluder[top + y, left + x]
+                limit[cell_and_lane(x, y)] = occluder[(top + y) * width + left + x]

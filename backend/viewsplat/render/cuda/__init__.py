@@ -1,1 +1,1 @@
-"""The CUDA pass: the shared maths, one thread a Gaussian, then one thread block a tile."""
+"""The CUDA pass: the shared maths with one thread a Gaussian, then one block of threads a tile."""

@@ -9,7 +9,7 @@ from ...scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE
 from ..tables import CONSTANT
 from ..view import View
 from .harmonics import C0, DEGREE_0, direction_gradient, shade
-from .layout import ALPHA, BASIS, COLOUR, DEPTH, HIDDEN, INPUT, SHAPE, U, V
+from .layout import BASIS, COLOUR, DEPTH, HIDDEN, INPUT, REACH, SHAPE, U, V
 from .projection import (
     DIMMEST,
     GAIN,
@@ -71,10 +71,9 @@ def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
     own_du, own_dv = unrotate((w, axis), at.du), unrotate((w, axis), at.dv)
     a, b = product(own_du, scales), product(own_dv, scales)
     opacity, for_shape = sigmoid(work[OPACITY]), read(given, SHAPE)
-    for_log_alpha = given[ALPHA] * view.opacity * opacity
+    for_log_alpha = given[REACH]
     if view.antialiased:
         spread = dilate(view, a, b)
-        for_log_alpha *= dimming(spread)
         for_shape = _dilate_backward(spread, a, b, for_shape, where(dimming(spread) > DIMMEST, for_log_alpha, ZERO))
     slopes[OPACITY] = for_log_alpha * (UNIT - opacity)
     for_xx, for_xy, for_yy = for_shape
@@ -100,30 +99,31 @@ def project_backward(view: View, work: Rows, given: Rows, slopes: Rows) -> None:
 
 @shared
 def _follow_back(
-    links: np.ndarray, first: int, last: int, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows
+    links: np.ndarray, first: int, last: int, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows, wanted: bool
 ) -> None:
     for i in range(first, last):
         link = links[i]
         slope = link["factor"] * slopes[link["target"]]
         if link["column"] != CONSTANT:
-            for_weights[link["column"]] += slope * work[link["source"]]
+            if wanted:
+                for_weights[link["column"]] += slope * work[link["source"]]
             slope *= weights[link["column"]]
         slopes[link["source"]] += slope
 
 
 @shared
 def adapt_backward(
-    view: View, links: np.ndarray, base: Rows, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows
+    view: View, links: np.ndarray, base: Rows, weights: Rows, work: Rows, slopes: Rows, for_weights: Rows, wanted: bool
 ) -> None:
-    """Turn `slopes` into the gradient for the base Gaussian, and add the one for its weights to `for_weights`."""
+    """Turn `slopes` into the base Gaussian's gradient. If `wanted`, add that of its weights to `for_weights`."""
     if view.links == 0:
         return
     for row in range(INPUT, HIDDEN + view.hidden):
         slopes[row] = ZERO
-    _follow_back(links, view.first_layer, view.links, weights, work, slopes, for_weights)
+    _follow_back(links, view.first_layer, view.links, weights, work, slopes, for_weights, wanted)
     for unit in range(HIDDEN, HIDDEN + view.hidden):
         slopes[unit] = where(abs(work[unit]) > ZERO, slopes[unit] * view.adaptation, ZERO)
-    _follow_back(links, 0, view.first_layer, weights, work, slopes, for_weights)
+    _follow_back(links, 0, view.first_layer, weights, work, slopes, for_weights, wanted)
     offset, length = towards(view, view.mlp_eye, base)
     for_direction = read(slopes, INPUT)
     for_offset = plus(for_direction, offset, (slopes[INPUT + 3] - dot(for_direction, read(work, INPUT))) / length)

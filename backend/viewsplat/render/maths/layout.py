@@ -13,8 +13,9 @@ WORK_ROWS = BASIS + 16
 
 # A `splat` is a projected Gaussian. At an offset (x, y) from its centre, its squared Mahalanobis distance is
 # (SHAPE[0] x + SHAPE[1] y)² + (SHAPE[2] y)², which cannot cancel to a negative number as a conic can.
-# In a splat's gradient, the three SHAPE rows stand for the covariance's xx, xy and yy instead.
-U, V, SHAPE, ALPHA, COLOUR, DEPTH = 0, 1, 2, 5, 6, 9
+# REACH is the squared distance at which it becomes too faint to show: 2 log(255 alpha).
+# In a splat's gradient, the three SHAPE rows stand for the covariance's xx, xy and yy instead, and REACH for log alpha.
+U, V, REACH, SHAPE, COLOUR, DEPTH = 0, 1, 2, 3, 6, 9
 BLENDED_ROWS = 10
 # Its box, which truncates to the first pixel inside and the first one past it.
 LEFT, RIGHT, TOP, BOTTOM = 10, 11, 12, 13

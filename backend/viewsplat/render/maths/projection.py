@@ -12,7 +12,7 @@ from ...scene.gaussians import MEAN, OPACITY, ROTATION, SCALE, SOFTPLUS_GAIN, SO
 from ..view import View
 from .falloff import FAINTEST
 from .harmonics import shade
-from .layout import ALPHA, BOTTOM, COLOUR, DEPTH, LEFT, RIGHT, SHAPE, TOP, U, V
+from .layout import BOTTOM, COLOUR, DEPTH, LEFT, REACH, RIGHT, SHAPE, TOP, U, V
 from .vectors import HALF, TINY, TWO, UNIT, ZERO, Vector, cross, dot, plus, product, read, times, write
 
 Quaternion: TypeAlias = tuple[Real, Vector]
@@ -148,7 +148,7 @@ def project(view: View, work: Rows, splat: Rows) -> Truth:
 
     across = math.sqrt(yy / spread.determinant)
     red, green, blue = times(shade(view, work), view.gain)
-    splat[U], splat[V], splat[ALPHA], splat[DEPTH] = u, v, alpha, at.depth
+    splat[U], splat[V], splat[REACH], splat[DEPTH] = u, v, reach, at.depth
     splat[LEFT], splat[RIGHT], splat[TOP], splat[BOTTOM] = left, right, top, bottom
     write(splat, SHAPE, (across, -across * dot(a, b) / yy, UNIT / math.sqrt(yy)))
     write(splat, COLOUR, (_channel(red), _channel(green), _channel(blue)))

@@ -6,9 +6,9 @@ import numpy as np
 from numpy import float32
 
 from ...kernels.compiler import shared
-from ...kernels.lanes import Real, where
+from ...kernels.lanes import Real
 from ...kernels.rows import Rows
-from ...scene.gaussians import MEAN, OPACITY
+from ...scene.gaussians import MEAN
 from ...scene.view_mlps import DISTANCE_EPSILON
 from ..tables import CONSTANT
 from ..view import View
@@ -16,7 +16,6 @@ from .layout import HIDDEN, INPUT, ONE, STRENGTH
 from .vectors import TINY, UNIT, ZERO, Vector, dot, plus, read, times, write
 
 EPSILON = float32(DISTANCE_EPSILON)
-CROPPED = float32(-np.inf)  # An opacity that no residual can bring back
 
 
 @shared
@@ -39,10 +38,6 @@ def adapt(view: View, links: np.ndarray, base: Rows, weights: Rows, work: Rows) 
     """Fill `work` with the base Gaussian plus its residuals."""
     for column in range(view.columns):
         work[column] = base[column]
-    if view.cropped:
-        x, y, z = read(base, MEAN)
-        x, y, z = plus(plus(plus(view.crop[3], view.crop[0], x), view.crop[1], y), view.crop[2], z)
-        work[OPACITY] = where(max(max(abs(x), abs(y)), abs(z)) <= UNIT, work[OPACITY], CROPPED)
     if view.links == 0:
         return
     offset, length = towards(view, view.mlp_eye, base)

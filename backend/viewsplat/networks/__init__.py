@@ -1,0 +1,1 @@
+"""The methods `spf`, `spfv2` and `spfv2l`: the paper's transformers, which take its authors' checkpoints."""
