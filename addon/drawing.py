@@ -8,7 +8,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from ..backend.viewsplat.protocol import FrameMessage, InstanceMessage
+from ..backend.viewsplat.protocol import COMPENSATED_PEAK, FrameMessage, InstanceMessage
 from .canvas import Pixels
 from .versions import declare_depth_write
 
@@ -60,7 +60,8 @@ void main()
         discard;
     }
     vec3 value = srgb.rgb / srgb.a;
-    result = vec4(mix(value / 12.92, pow((value + 0.055) / 1.055, vec3(2.4)), step(0.04045, value)) * srgb.a, srgb.a);
+    vec3 decoded = mix(value / 12.92, pow((value + 0.055) / 1.055, vec3(2.4)), step(0.04045, value));
+    result = vec4((peak > 0.0 ? peak * value * value * value * value : decoded) * srgb.a, srgb.a);
     gl_FragDepth = srgb.a < solid ? 1.0 : clamp(0.5 * clip.z / clip.w + 0.5, 0.0, 1.0);
 }
 """
@@ -76,7 +77,7 @@ def _shader() -> Any:
     info.sampler(0, "FLOAT_2D", "colour")
     info.sampler(1, "FLOAT_2D", "depth")
     info.push_constant("MAT4", "frame_to_clip")
-    for name in ("usual", "orthographic", "solid"):
+    for name in ("usual", "orthographic", "solid", "peak"):
         info.push_constant("FLOAT", name)
     info.fragment_out(0, "VEC4", "result")
     declare_depth_write(info)
@@ -94,7 +95,8 @@ def _texture(values: np.ndarray) -> Any:
 class Picture:
     """An `srgb8` frame on the GPU."""
 
-    def __init__(self, pixels: Pixels, frame: FrameMessage) -> None:
+    def __init__(self, pixels: Pixels, frame: FrameMessage, compensated: bool = False) -> None:
+        self._peak = COMPENSATED_PEAK * compensated
         self._colour, self._depth = _texture(pixels.colour[0]), _texture(pixels.depth)
         camera, self._instances = frame["camera"], frame["instances"]
         self._orthographic, some = camera["orthographic"], pixels.depth[::16, ::16]
@@ -121,6 +123,7 @@ class Picture:
         shader.uniform_float("usual", self._usual)
         shader.uniform_float("orthographic", float(self._orthographic))
         shader.uniform_float("solid", 0.0 if among_meshes else 0.5)
+        shader.uniform_float("peak", self._peak)
         gpu.state.blend_set("ALPHA_PREMULT")
         gpu.state.depth_test_set("LESS_EQUAL" if among_meshes else "ALWAYS")
         gpu.state.depth_mask_set(not among_meshes)

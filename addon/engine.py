@@ -1,8 +1,9 @@
 """The VIEWSPLAT render engine."""
 
+import copy
 import os
 import sys
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import bpy
 import gpu
@@ -14,9 +15,9 @@ from .backend_process import BackendError
 from .cameras import cut_out, through_camera
 from .canvas import Canvas
 from .instances import splat_instances
-from .regions import ENGINE, draw_splats
 from .sampling import move_on_lens, shutter_times
 from .session import Pending, for_renders
+from .views import ENGINE, draw_splats
 
 NOTHING_THERE = 1e10  # Blender's depth for the background
 MISSING = 1, 0, 1, 1  # Blender's colour for what it could not load
@@ -38,6 +39,7 @@ class Engine(bpy.types.RenderEngine):
     bl_use_eevee_viewport = True  # Keeps Material Preview.
     bl_use_shading_nodes_custom = False
     last_failure = ""
+    collected: ClassVar[list[dict[str, np.ndarray]] | None] = None  # While this is a list, each render adds its passes.
 
     def update_render_passes(self, scene: Any = None, renderlayer: Any = None) -> None:
         passes = [("Combined", 4, "RGBA", "COLOR"), *[("Depth", 1, "Z", "VALUE")] * renderlayer.use_pass_z]
@@ -51,6 +53,8 @@ class Engine(bpy.types.RenderEngine):
         passes, size, Engine.last_failure = {}, (result.resolution_x, result.resolution_y), ""
         try:
             passes = self._passes(depsgraph, size)
+            if Engine.collected is not None:
+                Engine.collected.append(passes)
         except (BackendError, OSError) as error:
             self._fail(str(error))
             if depsgraph.scene.viewsplat.is_helper:  # Blender ignores its errors, and goes on to write the frame.
@@ -88,6 +92,7 @@ class Engine(bpy.types.RenderEngine):
         if meshes:
             supersample = max(supersample, 1 + (len(samples) == 1))  # Smooths the line where a mesh enters a splat.
         options = {"supersample": supersample, "backdrop": backdrop, "meshes": meshes and str(meshes)}
+        options["view_transform"] = surroundings.view_transform(scene)
         if not self._wait_for(_canvas.request(samples, "layers" if helper else "linear", **options)):
             return {}
         colour, depth = _canvas.pixels
@@ -97,7 +102,9 @@ class Engine(bpy.types.RenderEngine):
         if meshes:
             meshes.unlink()
             passes["Back"] = colour[1]
-            if not transparent:
+            if scene.viewsplat.use_background:
+                colour[1] += (1 - colour[1, ..., 3:]) * np.array(backdrop, np.float32)
+            if scene.viewsplat.use_background or not transparent:
                 passes["Clear"], colour[1, ..., 3] = 1 - colour[1, ..., 3], 1
         return passes
 
@@ -115,7 +122,7 @@ class Engine(bpy.types.RenderEngine):
             if moving:
                 frame, subframe = divmod(sum(now) + offset, 1)
                 self.frame_set(int(frame), subframe)
-            samples.append(self._frame(depsgraph, camera, size))
+            samples.append(self._frame(depsgraph, camera, size) if moving else copy.deepcopy(sharp))
             if defocused:
                 move_on_lens(samples[-1], camera.evaluated_get(depsgraph), number, count)
         if moving:

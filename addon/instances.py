@@ -1,36 +1,40 @@
 """Read splat objects: where they are, how they are set, and their data."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..backend.viewsplat.protocol import InstanceMessage
+from ..backend.viewsplat.protocol import InstanceMessage, RegionMessage
 from .backend_process import BackendError
 from .properties import is_splat
-from .stand_in import crop_to_upright, upright_to_object
+from .regions import region_messages
+from .stand_in import scene_to_object
 
 
-def instance_message(splat: Any, object_to_world: Any) -> InstanceMessage:
+def instance_message(splat: Any, object_to_world: Any, regions: list[RegionMessage]) -> InstanceMessage:
     settings = splat.viewsplat
-    to_upright = np.array(settings.scene_to_upright)
     return InstanceMessage(
         scene=settings.key,
-        scene_to_world=(np.array(object_to_world) @ upright_to_object(splat) @ to_upright).tolist(),
+        scene_to_world=(np.array(object_to_world) @ scene_to_object(splat)).tolist(),
         adaptation=settings.adaptation * settings.use_adaptation,
         opacity=settings.opacity,
         splat_size=settings.splat_size,
         exposure=settings.exposure,
         antialias=settings.antialias,
-        scene_to_crop=np.linalg.solve(crop_to_upright(settings), to_upright).tolist() if settings.use_crop else None,
+        regions=regions,
     )
 
 
 def splat_instances(depsgraph: Any, view: Any = None) -> list[InstanceMessage]:
     """The evaluated splats. With a 3D view, only those that it shows."""
+    regions_of = cache(
+        lambda splat: region_messages(splat.evaluated_get(depsgraph), depsgraph)
+    )  # Once for all instances
     return [
-        instance_message(instance.object, instance.matrix_world)
+        instance_message(instance.object, instance.matrix_world, regions_of(instance.object.original))
         for instance in depsgraph.object_instances
         if is_splat(instance.object)
         and instance.show_self

@@ -3,19 +3,28 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
-from .stand_in import follow_crop
+from ..backend.viewsplat.presets import SPZ_VERSIONS
+
+REGION_ROLES = (
+    ("NONE", "Off", "Leave the splat as it is"),
+    ("KEEP", "Keep", "Show only what is inside this or another keep region"),
+    ("ERASE", "Erase", "Hide what is inside"),
+)
 
 
 def _changed(settings: Any, context: Any) -> None:
     """Without this, a value that a script sets reaches neither the evaluated scene nor the viewport."""
     settings.id_data.update_tag()
-
-
-def _crop_changed(settings: Any, context: Any) -> None:
-    follow_crop(settings.id_data)
-    _changed(settings, context)
 
 
 def _factor(name: str, description: str) -> Any:
@@ -29,6 +38,8 @@ class SplatSettings(bpy.types.PropertyGroup):
     scene_to_upright: FloatVectorProperty(size=(4, 4), subtype="MATRIX", options={"HIDDEN"})
     gaussians: IntProperty(name="Gaussians", options=set())
     megabytes: FloatProperty(name="Memory", options=set())
+    degree: IntProperty(name="Degree of Its Harmonics", options=set())
+    preview_of: PointerProperty(type=bpy.types.Object, name="Splat Whose Export This Previews")
     adaptive: BoolProperty(name="Has View MLPs", options=set())
 
     use_adaptation: BoolProperty(
@@ -49,13 +60,38 @@ class SplatSettings(bpy.types.PropertyGroup):
         default=True,
         update=_changed,
     )
-    use_crop: BoolProperty(name="Crop", description="Show only what is inside the crop box", update=_crop_changed)
-    crop_centre: FloatVectorProperty(name="Centre", subtype="TRANSLATION", update=_crop_changed)
-    crop_rotation: FloatVectorProperty(name="Rotation", subtype="EULER", update=_crop_changed)
-    crop_size: FloatVectorProperty(name="Size", subtype="XYZ_LENGTH", default=(2, 2, 2), min=1e-4, update=_crop_changed)
+    # The crop box of version 0.1, in the upright frame. It counts as one more keep region.
+    use_crop: BoolProperty(name="Crop", description="Show only what is inside the crop box", update=_changed)
+    crop_centre: FloatVectorProperty(name="Centre", subtype="TRANSLATION", update=_changed)
+    crop_rotation: FloatVectorProperty(name="Rotation", subtype="EULER", update=_changed)
+    crop_size: FloatVectorProperty(name="Size", subtype="XYZ_LENGTH", default=(2, 2, 2), min=1e-4, update=_changed)
+
+    # On a splat's children
+    region: EnumProperty(name="Region", items=REGION_ROLES, update=_changed)
+    is_ground: BoolProperty(options={"HIDDEN"})
 
 
-class SceneSettings(bpy.types.PropertyGroup):
+class ExportChoices:
+    """Both the export operator and the scene, for its preview, have these."""
+
+    budget: IntProperty(
+        name="Gaussians", description="The most to export. With 0, a bake keeps 40%", min=0, options=set()
+    )
+    degree: EnumProperty(
+        name="Harmonics",
+        description="Higher degrees keep more of how colours change with the view, in a larger file",
+        items=[("auto", "Automatic", ""), *((str(n), f"Degree {n}", "") for n in range(4))],
+        options=set(),
+    )
+    spz_version: EnumProperty(
+        name="SPZ Version",
+        description="Version 3 opens in more viewers",
+        items=[(str(n), f"Version {n}", "") for n in SPZ_VERSIONS],
+        options=set(),
+    )
+
+
+class SceneSettings(ExportChoices, bpy.types.PropertyGroup):
     supersample: IntProperty(
         name="Supersampling", description="Render splats this many times larger, then reduce", default=1, min=1, max=4
     )
@@ -72,14 +108,32 @@ class SceneSettings(bpy.types.PropertyGroup):
         options=set(),
         update=_changed,
     )
+    use_background: BoolProperty(
+        name="Background", description="Show splats on one colour, in place of the world", update=_changed
+    )
+    background: FloatVectorProperty(
+        name="Background Colour", subtype="COLOR", default=(1, 1, 1), min=0, soft_max=1, update=_changed
+    )
+    compensate: BoolProperty(
+        name="Keep Photo Colours",
+        description="Compensate splats for the view transform, so that under AgX or Filmic they look like their photos",
+        options=set(),
+        update=_changed,
+    )
+    web_format: EnumProperty(name="Format", items=[(".spz", "SPZ", ""), (".ply", "PLY", "")], options=set())
     # Set on the scene that renders the splats of its background scene for that scene's compositor
     is_helper: BoolProperty(options={"HIDDEN"})
     had_environment_pass: BoolProperty(options={"HIDDEN"})
+    had_shadow_pass: BoolProperty(default=True, options={"HIDDEN"})
     had_compositing: BoolProperty(options={"HIDDEN"})
 
 
 def is_splat(obj: Any) -> bool:
     return obj is not None and obj.type == "MESH" and obj.viewsplat.data is not None
+
+
+def is_region(obj: Any) -> bool:
+    return obj.type == "EMPTY" and obj.empty_display_type in ("CUBE", "SPHERE") and is_splat(obj.parent)
 
 
 def attach() -> None:

@@ -1,103 +1,52 @@
-"""Put splats in every 3D view: one `Viewport` for each region, drawn by the engine or over any other."""
+"""Keep and erase regions: empties that are children of a splat and are drawn as a cube or a sphere."""
 
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-import blf
 import bpy
+import numpy as np
+from mathutils import Matrix
 
-from ..backend.viewsplat.protocol import InstanceMessage
-from . import viewport
-from .cameras import frame_message
-from .instances import splat_instances, splats_by_key
-from .viewport import Viewport
-
-ENGINE = "VIEWSPLAT"
-viewports: dict[int, Viewport] = {}  # By the region's address
-_instances: dict[tuple[int, int, bool], list[InstanceMessage]] = {}  # Walking a large scene is too slow for each draw.
-_handles: list[Any] = []
+from ..backend.viewsplat.protocol import RegionMessage
+from .properties import is_region
+from .stand_in import scene_to_object, upright_to_object
 
 
-def _regions() -> Iterator[tuple[Any, Any]]:
-    context: Any = bpy.context
-    areas = (area for window in context.window_manager.windows for area in window.screen.areas)
-    return ((area, region) for area in areas if area.type == "VIEW_3D" for region in area.regions)
+def crop_to_object(splat: Any) -> np.ndarray:
+    """The crop box of version 0.1, from the cube that reaches to ±1."""
+    settings = splat.viewsplat
+    box = Matrix.LocRotScale(settings.crop_centre, settings.crop_rotation, settings.crop_size / 2)
+    return upright_to_object(splat) @ np.array(box)
 
 
-def _redraw(address: int) -> None:
-    for area, region in _regions():
-        if region.as_pointer() == address:
-            (area if viewports[address].sharp else region).tag_redraw()  # The area's sidebar shows the frame time.
+def _unit_to_object(region: Any) -> np.ndarray:
+    """A region that is disabled in this depsgraph has no evaluated matrix, and counts all the same."""
+    moved = region.is_evaluated and len(region.constraints) > 0
+    local = region.matrix_local if moved else region.matrix_parent_inverse @ region.matrix_basis
+    return np.array(local) * [*[region.empty_display_size] * 3, 1]
 
 
-def _forget(addresses: set[int]) -> None:
-    for address in addresses & viewports.keys():
-        viewports.pop(address).close()
+def region_messages(splat: Any, depsgraph: Any) -> list[RegionMessage]:
+    """Those of an evaluated splat."""
+    children = (child.evaluated_get(depsgraph) for child in splat.original.children if is_region(child))
+    regions = [
+        (_unit_to_object(c), c.empty_display_type, c.viewsplat.region) for c in children if c.viewsplat.region != "NONE"
+    ]
+    regions += [(crop_to_object(splat), "CUBE", "KEEP")] * splat.viewsplat.use_crop
+    far_off = 1e6 * np.eye(4, k=3)  # What one that is scaled to nothing gets, so that it holds nothing
+    return [
+        RegionMessage(
+            scene_to_unit=(
+                np.linalg.solve(matrix, scene_to_object(splat)) if np.linalg.det(matrix) else far_off
+            ).tolist(),
+            shape="sphere" if shape == "SPHERE" else "box",
+            keep=role == "KEEP",
+        )
+        for matrix, shape, role in regions
+    ]
 
 
-def draw_splats(context: Any, depsgraph: Any, among_meshes: bool) -> None:
-    address, space, view = context.region.as_pointer(), context.space_data, context.region_data
-    if (key := (depsgraph.as_pointer(), space.as_pointer(), bool(space.local_view))) not in _instances:
-        _instances[key] = splat_instances(depsgraph, space) if splats_by_key() else []
-    if not _instances[key] or space.shading.type == "WIREFRAME" or not space.show_object_viewport_mesh:
-        _forget({address})
-        return
-    if address not in viewports:
-        _forget(viewports.keys() - {region.as_pointer() for _, region in _regions()})
-        viewports[address] = Viewport(partial(_redraw, address))
-    size = context.region.width, context.region.height
-    frame = frame_message(view.window_matrix, view.view_matrix.inverted(), size, _instances[key])
-    viewports[address].draw(frame, view.perspective_matrix, among_meshes, context.scene.viewsplat.show_change)
-
-
-def _draw_over_other_engines() -> None:
-    context: Any = bpy.context
-    if context.engine != ENGINE or context.space_data.shading.type != "RENDERED":
-        draw_splats(context, context.view_layer.depsgraph, among_meshes=True)
-
-
-def _draw_message() -> None:
-    context: Any = bpy.context
-    if (stream := viewports.get(context.region.as_pointer())) and stream.message:
-        scale = context.preferences.system.ui_scale
-        blf.size(0, 12 * scale)
-        for offset, colour in ((0, (0, 0, 0, 1)), (1, (1, 0.85, 0.4, 1))):
-            blf.color(0, *colour)
-            blf.position(0, 70 * scale - offset, 50 * scale + offset, 0)
-            blf.draw(0, stream.message)
-
-
-@bpy.app.handlers.persistent
-def _scene_changed(*_: Any) -> None:
-    _instances.clear()
-
-
-@bpy.app.handlers.persistent
-def reset(*_: Any) -> None:
-    _instances.clear()
-    _forget(set(viewports))
-
-
-def _hooks() -> list[tuple[Any, Any]]:
-    handlers = bpy.app.handlers
-    changes = handlers.depsgraph_update_post, handlers.frame_change_post, handlers.undo_post, handlers.redo_post
-    return [*((hook, _scene_changed) for hook in changes), (handlers.load_pre, reset)]
-
-
-def attach() -> None:
-    space: Any = bpy.types.SpaceView3D
-    for hook, function in _hooks():
-        hook.append(function)
-    for draw, stage in ((_draw_over_other_engines, "POST_VIEW"), (_draw_message, "POST_PIXEL")):
-        _handles.append(space.draw_handler_add(draw, (), "WINDOW", stage))
-
-
-def detach() -> None:
-    for hook, function in _hooks():
-        hook.remove(function)
-    while _handles:
-        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
-    reset()
-    if bpy.app.timers.is_registered(viewport.poll):
-        bpy.app.timers.unregister(viewport.poll)
+def new_region(splat: Any, role: str, shape: str, unit_to_object: np.ndarray) -> Any:
+    region: Any = bpy.data.objects.new(f"{role.title()} {'Sphere' if shape == 'SPHERE' else 'Box'}", None)
+    region.empty_display_type, region.empty_display_size, region.show_in_front = shape, 1, True
+    region.parent, region.matrix_basis, region.viewsplat.region = splat, Matrix(unit_to_object.tolist()), role
+    return region

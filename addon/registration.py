@@ -4,24 +4,30 @@ import bpy
 
 from ..operators import (
     add_camera_path,
+    add_ground,
+    add_region,
+    bake_plates,
     convert_to_native,
     export_static,
     import_photos,
     import_splat,
     level_ground,
+    make_world,
     manage_backend,
+    preview_export,
     render_with_meshes,
     set_real_size,
 )
-from ..ui import crop_box, menus, preferences, render_panel, sidebar
-from . import engine, jobs, properties, regions, session
+from ..ui import menus, preferences, render_panel, sidebar
+from . import engine, jobs, properties, session, views
 
 _MODULES = (
     *(preferences, properties, engine, manage_backend, import_photos, import_splat, export_static, convert_to_native),
-    *(add_camera_path, render_with_meshes, level_ground, set_real_size, sidebar, render_panel, crop_box),
+    *(add_camera_path, render_with_meshes, level_ground, set_real_size, add_region, add_ground, make_world),
+    *(bake_plates, preview_export, sidebar, render_panel),
 )
 _CLASSES = [cls for module in _MODULES for cls in module.classes]
-_ATTACHMENTS = (properties, regions, menus, render_panel)
+_ATTACHMENTS = (properties, views, menus, render_panel)
 
 
 def register() -> None:

@@ -1,9 +1,11 @@
 """What a final render finds besides splats: the world, meshes, and settings that it cannot honour."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import bpy
 import numpy as np
 
 from .versions import world_nodes
@@ -27,7 +29,18 @@ def world_colour(scene: Any) -> tuple[float, ...] | None:
 
 
 def backdrop(scene: Any, transparent: bool) -> tuple[float, ...]:
+    if scene.viewsplat.use_background:
+        return (*scene.viewsplat.background, 1)
     return (0, 0, 0, 0) if transparent else (*(world_colour(scene) or scene.world.color), 1)
+
+
+def view_transform(scene: Any) -> tuple[str, str, str] | None:
+    """The OpenColorIO configuration, display and view that splats are to be compensated for."""
+    if not scene.viewsplat.compensate or scene.view_settings.view_transform == "Standard":
+        return None
+    own = Path(bpy.utils.system_resource("DATAFILES", path="colormanagement"), "config.ocio")
+    config = os.environ.get("BLENDER_OCIO") or os.environ.get("OCIO") or str(own)
+    return config, scene.display_settings.display_device, scene.view_settings.view_transform
 
 
 def _visible(depsgraph: Any) -> Iterator[Any]:
@@ -37,7 +50,7 @@ def _visible(depsgraph: Any) -> Iterator[Any]:
 
 
 def _has_faces(obj: Any) -> bool:
-    return obj.type == "MESH" and len(obj.data.polygons) > 0
+    return obj.type == "MESH" and len(obj.data.polygons) > 0 and not obj.viewsplat.is_ground
 
 
 def write_meshes(depsgraph: Any, path: Path) -> None:
@@ -63,7 +76,7 @@ def caveats(depsgraph: Any, with_meshes: bool) -> Iterator[str]:
         return
     if unmeshed or any(_has_faces(instance.object) for instance in _visible(depsgraph)):
         yield "The ViewSplat engine draws only splats. For the rest, use Render With Meshes in the ViewSplat tab."
-    if not scene.render.film_transparent and world_colour(scene) is None:
+    if not (scene.render.film_transparent or scene.viewsplat.use_background) and world_colour(scene) is None:
         yield "The ViewSplat engine draws the world as one colour. For a sky, use Render With Meshes."
     if any(getattr(layer, name) for name in dir(layer) if name.startswith("use_pass_") and name not in _OUR_PASSES):
         yield "The ViewSplat engine gives only the Combined and Depth passes."

@@ -17,11 +17,6 @@ def declare_depth_write(shader_info: Any) -> None:
         shader_info.depth_write("ANY")
 
 
-def make_undoable(gizmo: Any) -> None:
-    if hasattr(gizmo, "use_undo"):
-        gizmo.use_undo = True
-
-
 def compositor(scene: Any) -> Any:
     """The scene's compositing tree, or None."""
     return scene.compositing_node_group if _FIVE else scene.node_tree

@@ -18,9 +18,17 @@ POLL_SECONDS, REST_SECONDS, RETRY_SECONDS = 0.002, 0.15, 1.0
 FRAME_SECONDS, FEWEST_PIXELS = 0.025, 640 * 360  # While the view moves, resolution drops to meet the one, to the other.
 
 
+class Look(NamedTuple):
+    show_change: bool = False
+    view_transform: tuple[str, str, str] | None = None  # To compensate for
+
+
+_PLAIN = Look()
+
+
 class _Wish(NamedTuple):
     frame: FrameMessage
-    show_change: bool
+    look: Look
 
 
 def _pixels(frame: FrameMessage) -> int:
@@ -39,11 +47,12 @@ class Viewport:
         self._affordable, self.sharp = float(FEWEST_PIXELS), False
         self._moved_at, self._failed_at, self._failures = 0.0, -math.inf, 0
 
-    def draw(self, frame: FrameMessage, world_to_clip: Matrix, among_meshes: bool, show_change: bool = False) -> None:
+    def draw(self, frame: FrameMessage, world_to_clip: Matrix, among_meshes: bool, look: Look = _PLAIN) -> None:
         """Draw the newest picture, and ask for `frame` if that is not it. Never waits."""
         if self._sent and not self._pending:
-            self._picture, self._sent = Picture(self._canvas.pixels, self._sent), None
-        if (wish := _Wish(frame, show_change)) != self._wanted:
+            compensated = bool(self._asked and self._asked.look.view_transform)
+            self._picture, self._sent = Picture(self._canvas.pixels, self._sent, compensated), None
+        if (wish := _Wish(frame, look)) != self._wanted:
             self._wanted, self._moved_at = wish, time.monotonic()
         if self.advance(collect=False):
             _busy.add(self)
@@ -77,7 +86,7 @@ class Viewport:
         self._asked, self.sharp, self._sent = wanted, not moving or scale > 0.9, wanted.frame
         if not self.sharp:
             self._sent = resized(wanted.frame, math.ceil(camera["width"] * scale), math.ceil(camera["height"] * scale))
-        self._pending = self._canvas.request([self._sent], "srgb8", show_change=wanted.show_change)
+        self._pending = self._canvas.request([self._sent], "srgb8", **wanted.look._asdict())
         return True
 
     def _collect(self, pending: Pending) -> bool:

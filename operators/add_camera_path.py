@@ -9,7 +9,8 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from ..addon.backend_process import BackendError
 from ..addon.camera_path import add_rig
 from ..addon.session import for_viewports
-from ..addon.stand_in import upright_to_object
+from ..addon.splat_object import add_beside
+from ..addon.stand_in import scene_to_object
 from .on_splat import OnSplat, active_instance, active_splat
 
 KINDS = (
@@ -43,11 +44,8 @@ class AddCameraPath(OnSplat, bpy.types.Operator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         frames = max(2, round(self.seconds * scene.render.fps / scene.render.fps_base))
-        scene_to_object = upright_to_object(splat) @ np.array(splat.viewsplat.scene_to_upright)
-        rig = add_rig(splat, self.kind.title(), route, scene_to_object, scene.frame_start, frames)
-        collection = next((c for c in splat.users_collection if not c.library), scene.collection)
-        for obj in rig:
-            collection.objects.link(obj)
+        rig = add_rig(splat, self.kind.title(), route, scene_to_object(splat), scene.frame_start, frames)
+        add_beside(splat, scene, *rig)
         scene.camera = rig[0]
         if self.set_range:
             scene.frame_end = scene.frame_start + frames - 1

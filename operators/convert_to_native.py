@@ -20,14 +20,11 @@ class ConvertToNative(OnSplat, JobOperator):
     bl_label = "Convert to Native Splats"
     bl_options = {"UNDO"}
 
-    def invoke(self, context: Any, event: Any) -> set[Any]:
-        return self.execute(context)
-
     def start(self, context: Any, session: Session) -> Pending:
         context.view_layer.update()
         splat = active_splat(context)
         self._name, self._placement, self._path = splat.name, splat.matrix_world.copy(), session.new_path(".ply")
-        return ask_for_export(context, session, self._path, "bake", np.array(self._placement.inverted_safe()))
+        return ask_for_export(context, session, self._path, "bake", np.array(self._placement.inverted_safe()), {})
 
     def finish(self, context: Any, reply: Message) -> None:
         bpy.ops.wm.ply_import(filepath=str(self._path), forward_axis="Y", up_axis="Z")

@@ -9,8 +9,9 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..addon.backend_process import BackendError
 from ..addon.cameras import through_camera
+from ..addon.properties import ExportChoices
 from ..addon.session import Pending, Session
-from ..backend.viewsplat.presets import AXES, TO_Z_UP, Axes
+from ..backend.viewsplat.presets import AXES, TO_Z_UP, Axes, export_megabytes, export_shape
 from ..backend.viewsplat.protocol import Message
 from .importing import HIDDEN
 from .job_operator import JobOperator, offer_install
@@ -29,7 +30,29 @@ _LOOKS = (
 )
 
 
-def ask_for_export(context: Any, session: Session, path: Path, look: str, world_to_file: np.ndarray) -> Pending:
+def chosen_target(choices: Any) -> dict[str, Any]:
+    degree = None if choices.degree == "auto" else int(choices.degree)
+    return {"budget": choices.budget or None, "degree": degree, "spz_version": int(choices.spz_version)}
+
+
+def draw_choices(layout: Any, choices: Any, splat: Any, suffix: str, baked: bool) -> None:
+    for name in ("budget", "degree", *["spz_version"] * (suffix == ".spz")):
+        layout.prop(choices, name)
+    settings, target = splat.viewsplat, chosen_target(choices)
+    baked = baked and settings.adaptive and settings.use_adaptation and settings.adaptation > 0
+    count, degree = export_shape(settings.gaussians, settings.degree, baked, target["budget"], target["degree"])
+    layout.label(text=f"Up to {count:,}: about {export_megabytes(count, degree, suffix):.1f} MB", icon="INFO")
+
+
+def ask_for_export(
+    context: Any,
+    session: Session,
+    path: Path,
+    look: str,
+    world_to_file: np.ndarray,
+    target: dict[str, Any],
+    reopen: bool = False,
+) -> Pending:
     instance, camera, scene = active_instance(context), None, context.scene
     instance["scene_to_world"] = (world_to_file @ instance["scene_to_world"]).tolist()
     if look == "freeze":
@@ -38,10 +61,11 @@ def ask_for_export(context: Any, session: Session, path: Path, look: str, world_
         size = scene.render.resolution_x, scene.render.resolution_y
         camera = through_camera(context.evaluated_depsgraph_get(), scene.camera, scene.render, size, [])["camera"]
         camera["camera_to_world"] = (world_to_file @ camera["camera_to_world"]).tolist()
-    return session.ask({"type": "export", "instance": instance, "path": str(path), "frozen_for": camera}, [instance])
+    request = {"instance": instance, "path": str(path), "target": target | {"frozen_for": camera}, "reopen": reopen}
+    return session.ask({"type": "export"} | request, [instance])
 
 
-class ExportStatic(OnSplat, JobOperator):
+class ExportStatic(ExportChoices, OnSplat, JobOperator):
     """Write the active splat as PLY, SPZ or .vsplat, or its cameras as JSON"""
 
     bl_idname = "viewsplat.export_static"
@@ -83,6 +107,8 @@ class ExportStatic(OnSplat, JobOperator):
         layout.prop(self, "file_format")
         if self.file_format in (".ply", ".spz"):
             layout.prop(self, "look", expand=True)
+            if splat := active_splat(context):
+                draw_choices(layout, self, splat, self.file_format, self.look == "bake")
         if self.file_format in (".ply", ".json"):
             layout.prop(self, "axes")
 
@@ -90,7 +116,8 @@ class ExportStatic(OnSplat, JobOperator):
         path = Path(bpy.path.abspath(self.filepath)).absolute()
         path = path if path.suffix else path.with_suffix(self.file_format)
         axes: Axes = "y-down" if path.suffix.lower() == ".spz" else self.axes  # The SPZ writer turns that into its own.
-        return ask_for_export(context, session, path, self.look, np.transpose(TO_Z_UP[axes]))
+        target = chosen_target(self) | {"up": TO_Z_UP[axes][2][:3]}
+        return ask_for_export(context, session, path, self.look, np.transpose(TO_Z_UP[axes]), target)
 
     def finish(self, context: Any, reply: Message) -> None:
         self.report({"INFO"}, reply["report"])

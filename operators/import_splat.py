@@ -17,11 +17,16 @@ class ImportSplat(SceneOptions, ImportOperator):
 
     bl_idname = "viewsplat.import_splat"
     bl_label = "Import Splat"
-    own_option, given_option = "axes", "filepath"
+    given_option = "filepath"
 
     filepath: StringProperty(subtype="FILE_PATH", options=HIDDEN)
     filter_glob: StringProperty(default=";".join(f"*{end}" for end in (*SPLAT_SUFFIXES, "meta.json")), options=HIDDEN)
     axes: EnumProperty(name="Axes", items=[("auto", "Automatic", "What is usual for the format"), *AXES])
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(self, "axes")
+        super().draw(context)
 
     def start(self, context: Any, session: Session) -> Pending:
         source = Path(bpy.path.abspath(self.filepath)).absolute()

@@ -1,6 +1,5 @@
 """What the two imports share: the dialog, and adding the result to the scene."""
 
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,12 @@ import bpy
 from bpy.props import BoolProperty
 
 from ..addon import compositing
-from ..addon.regions import ENGINE
+from ..addon.instances import splats_by_key
 from ..addon.session import for_viewports
-from ..addon.splat_object import add_splat
+from ..addon.splat_object import add_splat, select_alone
+from ..addon.views import ENGINE
 from ..backend.viewsplat.protocol import Message
+from ..ui.text import draw_wrapped
 from .job_operator import JobOperator, offer_install
 
 HIDDEN: set[Any] = {"HIDDEN", "SKIP_SAVE"}
@@ -33,8 +34,8 @@ def _look_from(context: Any, camera: Any) -> None:
 
 def _pop_up(context: Any, title: str, messages: list[str]) -> None:
     def draw(menu: Any, context: Any) -> None:
-        for line in (line for message in messages for line in textwrap.wrap(message, 90)):
-            menu.layout.label(text=line)
+        for message in messages:
+            draw_wrapped(menu.layout, message, 90, "DOT")
 
     context.window_manager.popup_menu(draw, title=title, icon="ERROR")
 
@@ -42,7 +43,7 @@ def _pop_up(context: Any, title: str, messages: list[str]) -> None:
 class SceneOptions:
     use_standard: BoolProperty(
         name="Standard View Transform",
-        description="Set the scene's view transform to Standard, which keeps the photos' colours. AgX greys them",
+        description="Set the view transform to Standard, for the photos' colours. If off, the splat is compensated",
         default=True,
     )
     set_up_scene: BoolProperty(
@@ -54,19 +55,18 @@ class SceneOptions:
 
 class ImportOperator(JobOperator):
     bl_options = {"UNDO"}  # No REGISTER: the redo panel would run the job again on every change.
-    own_option = given_option = splat_name = ""
+    given_option = splat_name = ""
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
         if offer_install(context):
             return {"CANCELLED"}
         if self.properties.is_property_set(self.given_option, ghost=False):  # Dropped on the viewport
-            return context.window_manager.invoke_props_dialog(self, confirm_text="Import")
+            return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Import")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
-        layout.prop(self, self.own_option)
         layout.label(text="Scene settings to change:")
         layout.prop(self, "use_standard")
         if _has_no_geometry(context.scene):
@@ -79,12 +79,11 @@ class ImportOperator(JobOperator):
         if context.mode != "OBJECT":  # Another mode's undo step would not hold the new objects.
             bpy.ops.object.mode_set(mode="OBJECT")
         splat, cameras = add_splat(scene, self.splat_name or "Splat", reply)
-        for obj in layer.objects.selected[:]:
-            obj.select_set(False)
-        splat.select_set(True)
-        layer.objects.active = splat
+        select_alone(layer, splat)
         if options.use_standard and scene.view_settings.view_transform in ("AgX", "Filmic"):
             scene.view_settings.view_transform = "Standard"
+        elif scene.view_settings.view_transform in ("AgX", "Filmic") and len(splats_by_key()) == 1:
+            scene.viewsplat.compensate = True
         if set_up:
             scene.render.engine = ENGINE
         if set_up and cameras:

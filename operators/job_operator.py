@@ -38,6 +38,10 @@ class JobOperator(bpy.types.Operator):
     def finish(self, context: Any, reply: Message) -> None:
         raise NotImplementedError
 
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        """Without this, Blender would not tell a button's press from a script's call."""
+        return self.execute(context)
+
     def execute(self, context: Any) -> set[Any]:
         session, self._timer = Session(self.launch), None
         try:

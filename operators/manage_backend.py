@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..addon import jobs, launching, regions
+from ..addon import jobs, launching, views
 from ..addon.session import Pending, Session, is_rendering, stop_all
 from ..backend.viewsplat.installation import choose_build
 from ..backend.viewsplat.protocol import Message
@@ -50,7 +50,7 @@ class InstallBackend(_WhenIdle, JobOperator):
         return session.ask({"type": "install", "folder": str(launching.environment().folder)})
 
     def finish(self, context: Any, reply: Message) -> None:
-        regions.reset()
+        views.reset()
         self.report({"INFO"}, "ViewSplat's backend is ready.")
 
 
@@ -79,9 +79,6 @@ class CopyReport(JobOperator):
     bl_idname = "viewsplat.copy_report"
     bl_label = "Check and Copy Report"
     latest = ""
-
-    def invoke(self, context: Any, event: Any) -> set[Any]:
-        return self.execute(context)
 
     def start(self, context: Any, session: Session) -> Pending:
         return session.ask({"type": "doctor"})

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..addon.instances import instance_message
 from ..addon.properties import is_splat
+from ..addon.regions import region_messages
 from ..backend.viewsplat.protocol import InstanceMessage
 
 
@@ -18,8 +19,9 @@ def active_splat(context: Any) -> Any:
 
 
 def active_instance(context: Any) -> InstanceMessage:
-    splat = active_splat(context).evaluated_get(context.evaluated_depsgraph_get())
-    return instance_message(splat, splat.matrix_world)
+    depsgraph = context.evaluated_depsgraph_get()
+    splat = active_splat(context).evaluated_get(depsgraph)
+    return instance_message(splat, splat.matrix_world, region_messages(splat, depsgraph))
 
 
 class OnSplat:

@@ -5,8 +5,15 @@ from typing import Any
 import bpy
 
 from ..addon import compositing
-from ..addon.regions import ENGINE
 from ..addon.versions import EEVEE
+from ..addon.views import ENGINE
+
+
+def render_with_meshes(context: Any) -> None:
+    scene = context.scene
+    if scene.render.engine == ENGINE:
+        scene.render.engine = "CYCLES" if compositing.has_ground(scene) else EEVEE  # Only Cycles catches shadows.
+    compositing.set_up(scene, context.view_layer)
 
 
 class RenderWithMeshes(bpy.types.Operator):
@@ -21,9 +28,7 @@ class RenderWithMeshes(bpy.types.Operator):
         return not context.scene.viewsplat.is_helper
 
     def execute(self, context: Any) -> set[Any]:
-        if context.scene.render.engine == ENGINE:
-            context.scene.render.engine = EEVEE
-        compositing.set_up(context.scene, context.view_layer)
+        render_with_meshes(context)
         return {"FINISHED"}
 
 

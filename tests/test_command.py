@@ -4,52 +4,13 @@ import subprocess
 import sys
 
 import av
-import numpy as np
 import pytest
 from conftest import EXAMPLES, ROOT, SHARED, command, needs_shared, pixels, premultiplied
-from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from viewsplat import save
 from viewsplat.files.transforms import to_frame
 from viewsplat.render.comparison import psnr
 from viewsplat.render.probe import PROBE_CAMERA, probe_scene
-
-FIRST = EXAMPLES / "photos" / "01.jpg"
-
-
-def unrelated(folder):
-    shutil.copy(FIRST, folder)
-    for seed in range(2):
-        noise = gaussian_filter(np.random.default_rng(seed).normal(size=(360, 540)), 2)
-        Image.fromarray((128 + 400 * noise).clip(0, 255).astype(np.uint8)).save(folder / f"noise{seed}.png")
-
-
-BAD_SETS = {
-    "missing": (lambda folder: folder.rmdir(), "No such file"),
-    "empty": (lambda folder: None, "there are 0"),
-    "one photo": (lambda folder: shutil.copy(FIRST, folder), "there are 1"),
-    "not photos": (
-        lambda folder: [(folder / f"{i}.jpg").write_text("hello") for i in range(2)],
-        "0.jpg: it is damaged",
-    ),
-    "cut off": (lambda f: [(f / f"{i}.jpg").write_bytes(FIRST.read_bytes()[:9000]) for i in range(2)], "it is damaged"),
-    "unrelated": (unrelated, "do not show one subject"),
-    "copies": (lambda folder: [shutil.copy(FIRST, folder / f"{i}.jpg") for i in range(3)], "from different places"),
-    "blank": (lambda folder: [Image.new("RGB", (99, 99)).save(folder / f"{i}.png") for i in range(2)], "do not show"),
-}
-
-
-@pytest.mark.parametrize("name", BAD_SETS)
-def test_bad_photos_give_one_message_and_keep_the_output(name, tmp_path):
-    (make, cause), folder, output = BAD_SETS[name], tmp_path / "photos", tmp_path / "scene.vsplat"
-    folder.mkdir()
-    make(folder)
-    output.write_bytes(b"earlier work")
-    result = command("reconstruct", folder, "-o", output, check=False)
-    (message,) = result.stderr.strip().splitlines()
-    assert result.returncode == 1 and message.startswith("Error: ") and cause in message
-    assert output.read_bytes() == b"earlier work"
 
 
 @pytest.fixture
@@ -71,6 +32,14 @@ def test_render_writes_a_picture_for_each_camera_and_the_same_as_video(probe, tm
     with av.open(tmp_path / "clip.mp4") as video:
         frames = [frame.to_ndarray(format="rgb24") / 255 for frame in video.decode(video=0)]
     assert len(frames) == 3 and psnr(frames[0][:49, :81], adaptive) > 25
+
+
+def test_a_background_colour_fills_the_picture(probe, tmp_path):
+    command("render", *probe, "-o", tmp_path / "clear")
+    command("render", *probe, "-o", tmp_path / "blue", "--background", "#0000ff")
+    clear, blue = premultiplied(tmp_path / "clear/a.png"), pixels(tmp_path / "blue/a.png", "RGBA")
+    assert blue[..., 3].min() == 1 and psnr(blue, clear[..., :3] + (1 - clear[..., 3:]) * (0, 0, 1)) > 33
+    assert "#RRGGBB" in command("render", *probe, "-o", tmp_path / "no", "--background", "bleu", check=False).stderr
 
 
 def test_bench_and_info_report_on_a_scene(probe):

@@ -1,5 +1,7 @@
 """Other tools' files in, and ours out."""
 
+import gzip
+import json
 import sys
 from dataclasses import replace
 
@@ -7,18 +9,20 @@ import av
 import numpy as np
 import pytest
 from cases import CAMERA, MIRRORED
-from conftest import EXAMPLES, SHARED, needs_shared
+from conftest import EXAMPLES, ROOT, SHARED, command, needs_shared
 from PIL import Image, ImageFilter
 
 from viewsplat import FrameRequest, Instance, Scene, ViewSplatError, create_renderer, load, read_cameras, save
 from viewsplat.exporting import export
 from viewsplat.files.transforms import to_frame
 from viewsplat.files.video import read_video
+from viewsplat.presets import export_megabytes
 from viewsplat.progress import silent
 from viewsplat.render.comparison import psnr
 from viewsplat.render.probe import probe_scene
 from viewsplat.scene.paths import follow, plan
 from viewsplat.scene.transform import transform_gaussians
+from viewsplat.scene.viewpoints import looking_at
 
 BIKER = SHARED / "splats" / "playcanvas"
 renderer = create_renderer("cpu")
@@ -100,5 +104,25 @@ def test_a_video_gives_sharp_frames_from_all_along_it(tmp_path):
             )
             video.mux(track.encode(av.VideoFrame.from_image(frame)))
         video.mux(track.encode())
-    numbers = [int(photo.name[6:11]) for photo in read_video(tmp_path / "pan.mp4", lambda count: 1e6, silent)]
+    numbers = [int(photo.name[6:11]) for photo in read_video(tmp_path / "pan.mp4", 200, lambda count: 1e6, silent)]
     assert 4 <= len(numbers) <= 20 and numbers[0] < 6 and numbers[-1] > 52 and not any(number % 3 for number in numbers)
+
+
+@pytest.mark.parametrize(("name", "version"), [("a.ply", 3), ("a.spz", 3), ("a.spz", 4)])
+def test_a_web_export_keeps_its_budget_and_says_where_to_look_from(name, version, tmp_path):
+    source = ROOT / "tests" / "released" / "version-1.vsplat"
+    said = command("export", source, tmp_path / name, "--budget", 700, "--degree", 1, "--spz-version", version).stdout
+    baked, original, data = load(tmp_path / name), load(source), (tmp_path / name).read_bytes()
+    assert said.startswith("Up to 700 Gaussians, about") and (len(baked.gaussians), baked.gaussians.degree) == (700, 1)
+    assert len(data) / 1e6 == pytest.approx(export_megabytes(700, 1, name[1:]), rel=0.15)
+    assert name == "a.ply" or (data if version == 4 else gzip.decompress(data))[4] == version
+
+    view, flip = json.loads((tmp_path / f"{name}.json").read_text()), (1, -1, -1) if name == "a.spz" else 1
+    position, target, up = (np.multiply(view["start"][key], flip) for key in ("position", "target", "up"))
+    middle = original.cameras[1].resized(90, 60)
+    start = replace(middle, camera_to_world=looking_at(position, target, up))
+    assert np.allclose(position, middle.centre) and view["start"]["fov_y"] == pytest.approx(33.4, abs=1)
+    assert psnr(picture(Instance(baked), start), picture(Instance(original), middle)) > 20
+    assert view["range"]["azimuth"] == pytest.approx([-11, 11], abs=1.5) and np.ptp(
+        view["range"]["elevation"]
+    ) == pytest.approx(9, abs=1.5)

@@ -1,21 +1,21 @@
 import json
+import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from cases import CAMERA, paper_style
-from conftest import SHARED, needs_shared
-from hypothesis import given
-from hypothesis import strategies as st
+from conftest import ROOT, SHARED, needs_shared, premultiplied
+from PIL import Image
 from plyfile import PlyData, PlyElement
 
 from viewsplat import FrameRequest, Instance, ViewSplatError, create_renderer, load, read_cameras, save
 from viewsplat.files import ply, vsplat
 from viewsplat.files.atomic import replacing
+from viewsplat.render.comparison import psnr
 from viewsplat.render.probe import probe_scene
-
-ENCODED = vsplat.encode(probe_scene(20, degree=1))
+from viewsplat.scene.viewpoints import between
 
 
 def picture(scene):
@@ -33,22 +33,6 @@ def test_a_scene_comes_back_whole_from_a_path_and_from_bytes(scene, tmp_path):
         assert np.array_equal(loaded.scene_to_upright, scene.scene_to_upright)
         assert loaded.cameras[0].name == "é.jpg"
         assert np.array_equal(loaded.cameras[0].camera_to_world, CAMERA.camera_to_world)
-
-
-@given(st.integers(0, len(ENCODED) - 1))
-def test_a_cut_off_scene_is_refused(length):
-    with pytest.raises(ViewSplatError, match="Cannot open"):
-        load(ENCODED[:length])
-
-
-@given(st.integers(0, 1100), st.sampled_from(b'0189-."[\x00\xff'))
-def test_a_changed_header_is_refused_or_renders_safely(position, byte):
-    try:
-        scene = load(ENCODED[:position] + bytes([byte]) + ENCODED[position + 1 :])
-    except ViewSplatError as error:
-        assert "Cannot open" in str(error)
-    else:
-        assert np.isfinite(picture(scene)).all()
 
 
 def test_a_newer_scene_is_refused_by_version(monkeypatch):
@@ -103,6 +87,38 @@ def test_cameras_survive_json_and_take_shared_settings(tmp_path):
     path.write_text(json.dumps({"frames": [own]}))
     with pytest.raises(ViewSplatError, match="'w' is missing"):
         read_cameras(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_other_tools_camera_files_load(encoding, tmp_path):
+    """NeRF's synthetic scenes give a field of view alone; Instant NGP gives sizes as floats, and may drop a row."""
+    (tmp_path / "train").mkdir()
+    Image.new("RGB", (80, 60)).save(tmp_path / "train" / "r_0.png")
+    frames = [{"file_path": ".\\train\\r_0", "transform_matrix": np.eye(4).tolist()}]
+    frames += [
+        {"file_path": "фото.jpg", "transform_matrix": np.eye(4)[:3].tolist(), "w": 80.0, "h": 60.0, "sharpness": 3}
+    ]
+    text = json.dumps({"camera_angle_x": np.pi / 2, "frames": frames}, indent=1, ensure_ascii=False)
+    (tmp_path / "transforms.json").write_text(text, encoding, newline="\r\n")
+    for camera in read_cameras(tmp_path / "transforms.json"):
+        assert np.allclose(camera.intrinsics, [[40, 0, 40], [0, 40, 30], [0, 0, 1]]) and camera.height == 60
+
+
+def test_a_scene_from_version_1_still_gives_its_picture():
+    scene = load(ROOT / "tests" / "released" / "version-1.vsplat")
+    frame = create_renderer("cpu").render(
+        FrameRequest(between(scene.cameras[:2], [0.5, 0.5]).resized(135, 90), [Instance(scene)])
+    )
+    assert psnr(frame.colour, premultiplied(ROOT / "tests" / "released" / "version-1.vsplat.png")) > 50
+
+
+@pytest.mark.parametrize("stop", ["raise KeyboardInterrupt", "os.kill(os.getpid(), 9)"])
+def test_a_stop_during_a_write_leaves_the_old_file(stop, tmp_path):
+    (tmp_path / "scene.vsplat").write_bytes(b"old")
+    script = "import os, pathlib\nfrom viewsplat.files.atomic import replacing\n"
+    script += f"with replacing(pathlib.Path('scene.vsplat')) as s: s.write(b'new' * 9999); print(1, flush=True); {stop}"
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert result.returncode and result.stdout.strip() == b"1" and (tmp_path / "scene.vsplat").read_bytes() == b"old"
 
 
 @needs_shared

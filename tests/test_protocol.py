@@ -1,4 +1,5 @@
 import ast
+import contextlib
 import io
 import os
 import subprocess
@@ -30,11 +31,26 @@ def test_other_output_is_refused(data):
         protocol.Decoder().feed(data)
 
 
+@given(st.data())
+def test_cut_or_changed_bytes_give_messages_or_one_kind_of_error(data):
+    protocol.send(stream := io.BytesIO(), {"type": "frame", "near": float("nan"), "samples": [[1.5, "é"]]})
+    changed = bytearray(2 * stream.getvalue())
+    changed[data.draw(st.integers(0, len(changed) - 1))] = data.draw(st.integers(0, 255))
+    with contextlib.suppress(protocol.ProtocolError):
+        messages = protocol.Decoder().feed(bytes(changed[: data.draw(st.integers(0, len(changed)))]))
+        assert len(messages) <= 2 and all("type" in message for message in messages)
+
+
 def test_the_backend_greets_survives_a_bad_request_and_ends_with_its_pipe(tmp_path):
     line = [sys.executable, "-m", "viewsplat.service"]
     environment = os.environ | {protocol.SCRATCH_VARIABLE: str(tmp_path)}
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as backend:
-        job = {"photos": [str(EXAMPLES / "photos")], "quality": "best", "folder": str(tmp_path)}
+        job = {
+            "photos": [str(EXAMPLES / "photos")],
+            "masks": None,
+            "options": {"quality": "best"},
+            "folder": str(tmp_path),
+        }
         protocol.send(backend.stdin, {"type": "dance", "id": 7})
         protocol.send(backend.stdin, {"type": "reconstruct", "id": 8} | job)
         decoder, messages = protocol.Decoder(), []

@@ -10,13 +10,16 @@ from conftest import EXAMPLES
 from PIL import Image
 from safetensors.torch import load_file
 
+from viewsplat import create_renderer
 from viewsplat.stereo.head import ViewHead
-from viewsplat.training import rasterize, trainer
+from viewsplat.training import trainer
 from viewsplat.training.episodes import load_episode
-from viewsplat.training.loss import add_gradient, crop
+from viewsplat.training.loss import add_gradient, crop, draw
+from viewsplat.training.recipe import Recipe
 
 pytestmark = pytest.mark.slow
-RECIPE = trainer.Recipe(steps=40, batch=1)
+RECIPE = Recipe(steps=40, batch=1)
+renderer = create_renderer("cpu")
 
 
 @pytest.fixture(scope="module")
@@ -25,20 +28,22 @@ def trained(tmp_path_factory):
     (folder / "sets" / "one").mkdir(parents=True)
     for path in sorted((EXAMPLES / "photos").iterdir())[:4]:
         Image.open(path).resize((330, 220)).save(folder / "sets" / "one" / path.name, quality=95)
-    trainer.train([folder / "sets"], folder / "run", RECIPE, cuda=False)
+    trainer.train([folder / "sets"], folder / "run", RECIPE, "cpu")
     episode = load_episode(next(folder.glob("run/episodes/*/2.pt")), np.random.default_rng(0))
     return SimpleNamespace(sets=folder / "sets", run=folder / "run", episode=episode)
 
 
 def mean_loss(head, episode, *perceptual):
-    return np.mean([add_gradient(head, episode, np.random.default_rng(i), *perceptual or (None, 0)) for i in range(8)])
+    return np.mean(
+        [add_gradient(renderer, head, episode, np.random.default_rng(i), *perceptual or (None, 0)) for i in range(8)]
+    )
 
 
 def test_an_untrained_head_gives_exactly_the_static_picture(trained):
     camera, _, layer = crop(trained.episode, np.random.default_rng(0))
     raw, codes = ViewHead()(layer)
     assert torch.equal(raw, layer.raw)
-    assert torch.equal(rasterize.with_kernels(camera, raw, codes), rasterize.with_kernels(camera, raw, codes * 0))
+    assert torch.equal(draw(renderer, camera, raw, codes), draw(renderer, camera, raw, codes * 0))
 
 
 def test_training_lowers_the_loss_on_held_out_photos(trained):
@@ -63,9 +68,9 @@ def test_a_stopped_run_resumes_to_the_same_weights(trained, tmp_path, monkeypatc
     monkeypatch.setattr(trainer, "SAVE_EVERY", 10)
     shutil.copytree(trained.run / "episodes", tmp_path / "episodes")
     with pytest.raises(KeyboardInterrupt):
-        trainer.train([trained.sets], tmp_path, RECIPE, False, stop_midway)
+        trainer.train([trained.sets], tmp_path, RECIPE, "cpu", stop_midway)
     stages = []
-    trainer.train([trained.sets], tmp_path, RECIPE, False, lambda stage, done: stages.append(stage))
+    trainer.train([trained.sets], tmp_path, RECIPE, "cpu", lambda stage, done: stages.append(stage))
     assert stages.count("Training") == 21
     torch.testing.assert_close(load_file(tmp_path / "head.safetensors"), load_file(trained.run / "head.safetensors"))
 
@@ -84,12 +89,3 @@ def test_two_processes_train_together_under_torchrun(trained, tmp_path):
     together, alone = (ViewHead.load(run / "head.safetensors") for run in (tmp_path, trained.run))
     assert (together.write_pair.weight - alone.write_pair.weight).abs().max() > 0.01  # The second process counted.
     assert mean_loss(together, trained.episode) < 0.9 * mean_loss(ViewHead(), trained.episode)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
-def test_gsplat_draws_what_our_kernels_do(trained):
-    pytest.importorskip("gsplat")
-    camera, _, layer = crop(trained.episode, np.random.default_rng(0))
-    raw, codes = ViewHead.load()(layer)
-    theirs = rasterize.with_gsplat(camera, raw.cuda(), codes.cuda()).cpu()
-    assert (theirs - rasterize.with_kernels(camera, raw, codes)).square().mean() < 1e-4

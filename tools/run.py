@@ -52,7 +52,7 @@ def blenders() -> list[Path]:
     for version, bpy in BPY_BY_PYTHON.items():
         base = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
         if base and succeeds(base, "--version"):
-            found.append(environment(f".venv-bpy-{version}", base, bpy, "pillow"))
+            found.append(environment(f".venv-bpy-{version}", base, bpy, "pillow", "psutil"))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..addon import jobs, launching, regions, session
+from ..addon import jobs, launching, session, views
 from ..operators.manage_backend import CopyReport, InstallBackend, RemoveBackend, draw_download_notice
 from .progress import draw_jobs
 
@@ -15,7 +15,7 @@ def _restart(preferences: Any, context: Any) -> None:
     session.for_viewports.stop()
     if not session.is_rendering():
         session.for_renders.stop()
-    regions.reset()
+    views.reset()
 
 
 class Preferences(bpy.types.AddonPreferences):

@@ -1,29 +1,39 @@
 """Render settings: ours, and the stock panels that apply to our engine."""
 
-import textwrap
 from typing import Any
 
 import bpy
 
-from ..addon import compositing
+from ..addon import compositing, plates
 from ..addon.engine import Engine
-from ..addon.regions import ENGINE
+from ..addon.views import ENGINE
 from ..operators.render_with_meshes import RenderWithMeshes, StopRenderingWithMeshes
+from .text import draw_wrapped
 
 # Stock panels that name only EEVEE and Workbench, but suit us too
 _ALSO = ("DATA_PT_camera_dof", "DATA_PT_camera_dof_aperture", "EEVEE_WORLD_PT_surface")
 
 
 def draw_mesh_switch(layout: Any, context: Any) -> None:
+    draw_wrapped(layout, Engine.last_failure, 28, "ERROR")
     column = layout.column(align=True)
-    for number, line in enumerate(textwrap.wrap(Engine.last_failure, 28)):
-        column.label(text=line, icon="BLANK1" if number else "ERROR")
+    if plates.are_in_use(context.scene):
+        column.label(text="Renders use baked plates.", icon="INFO")
+        column.operator(RenderWithMeshes.bl_idname, text="Render Splats Live Again", icon="FILE_REFRESH")
     if compositing.is_set_up(context.scene):
         column.operator(StopRenderingWithMeshes.bl_idname, icon="X")
         return
     if context.engine != ENGINE:
         column.label(text="Renders leave splats out.", icon="ERROR")
     column.operator(RenderWithMeshes.bl_idname, icon="MESH_MONKEY")
+
+
+def draw_colours(layout: Any, scene: Any) -> None:
+    row = layout.row(align=True)
+    row.prop(scene.viewsplat, "use_background")
+    row.prop(scene.viewsplat, "background", text="")
+    if scene.view_settings.view_transform != "Standard":
+        layout.prop(scene.viewsplat, "compensate")
 
 
 class RenderPanel(bpy.types.Panel):

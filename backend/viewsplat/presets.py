@@ -31,6 +31,19 @@ CHECKPOINT_GIGABYTES: dict[Method, float] = {"spf": 2.6, "spfv2": 2.6, "spfv2l":
 LICENCE_NOTICE = "Its weights descend from non-commercial ones (MASt3R or VGGT), so do not use it for commercial work."
 
 
+def export_megabytes(gaussians: int, degree: int, suffix: str) -> float:
+    """Exact for a PLY, and typical for an SPZ."""
+    harmonics = 3 * ((degree + 1) ** 2 - 1)
+    return gaussians * (4 * (17 + harmonics) if suffix == ".ply" else 16.5 + 0.62 * harmonics) / 1e6
+
+
+def export_shape(gaussians: int, degree: int, baked: bool, budget: int | None, chosen: int | None) -> tuple[int, int]:
+    """The most Gaussians that an export has, and its harmonics' degree."""
+    count = min(budget or (int(BAKED_SHARE * gaussians) if baked else gaussians), gaussians)
+    usual = max(BAKED_DEGREE, degree) if baked else degree
+    return count, usual if chosen is None else chosen if baked or count < gaussians else min(chosen, degree)
+
+
 class Preset(NamedTuple):
     summary: str
     feature_pixels: int  # Each of these three is the most for one photo.

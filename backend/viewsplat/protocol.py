@@ -8,7 +8,7 @@ import json
 import struct
 from typing import IO, Any, Literal, TypedDict, cast
 
-VERSION = 1
+VERSION = 2
 _LENGTH = struct.Struct("<I")
 _LONGEST = 1 << 26
 
@@ -16,6 +16,7 @@ Message = dict[str, Any]
 Matrix = list[list[float]]
 Encoding = Literal["srgb8", "linear", "layers"]
 SCRATCH_VARIABLE = "VIEWSPLAT_SCRATCH"  # Names the folder for those files, which the backend removes as it ends.
+COMPENSATED_PEAK = 20.0  # A compensated `srgb8` frame holds the fourth root of linear values over this.
 
 
 class ProtocolError(Exception):
@@ -35,6 +36,14 @@ class CameraMessage(TypedDict):
     orthographic: bool
 
 
+class RegionMessage(TypedDict):
+    """The fields of `viewsplat.Region`."""
+
+    scene_to_unit: Matrix
+    shape: str
+    keep: bool
+
+
 class InstanceMessage(TypedDict):
     """The fields of `viewsplat.Instance`, with the scene named by the key that it was loaded under."""
 
@@ -45,7 +54,7 @@ class InstanceMessage(TypedDict):
     splat_size: float
     exposure: float
     antialias: bool
-    scene_to_crop: Matrix | None
+    regions: list[RegionMessage]
 
 
 class FrameMessage(TypedDict):
@@ -92,7 +101,7 @@ class Decoder:
                 break
             try:
                 message = json.loads(self._pending[_LENGTH.size : end])
-            except ValueError as error:
+            except (ValueError, RecursionError) as error:
                 raise ProtocolError("a message is not JSON") from error
             if not isinstance(message, dict) or "type" not in message:
                 raise ProtocolError("a message has no type")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import IO, NoReturn, Protocol
 
 from . import __version__, protocol
-from .errors import ViewSplatError
+from .errors import OUT_OF_MEMORY, ViewSplatError
 from .progress import Progress
 from .protocol import Message
 
@@ -70,5 +70,7 @@ def _answer(responder: Responder, request: Message) -> Message:
         return {"type": "done"} | responder.handle(request)
     except ViewSplatError as error:
         return {"type": "error", "text": str(error)}
+    except MemoryError:
+        return {"type": "error", "text": OUT_OF_MEMORY}
     except Exception as error:  # noqa: BLE001 - Blender gets the message and the traceback, and can go on
         return {"type": "error", "text": f"The backend failed: {error!r}", "traceback": traceback.format_exc()}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 from rich.logging import RichHandler
 
-from ..errors import ViewSplatError
+from ..errors import OUT_OF_MEMORY, ViewSplatError
 from . import inspecting, making, rendering
 from .terminal import console
 
@@ -30,3 +30,5 @@ def main() -> None:
         app(prog_name="viewsplat")
     except ViewSplatError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit(f"Error: {OUT_OF_MEMORY}")

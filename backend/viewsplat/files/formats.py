@@ -14,9 +14,9 @@ STATIC_SUFFIXES = (".ply", ".spz")
 
 
 def _decode(stream: io.BufferedIOBase) -> Scene:
-    is_ply = stream.read(4) in (b"ply\n", b"ply\r")
+    is_ply, size = stream.read(4) in (b"ply\n", b"ply\r"), stream.seek(0, io.SEEK_END)
     stream.seek(0)
-    return ply.decode(stream) if is_ply else vsplat.decode(stream.read())
+    return (ply if is_ply else vsplat).decode(stream, size)
 
 
 def _read(path: Path) -> Scene:

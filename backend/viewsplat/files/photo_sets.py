@@ -71,6 +71,9 @@ class PhotoSet:
     ) -> None:
         given = [Path(source) for source in ([sources] if isinstance(sources, str | PathLike) else sources)]
         paths = [path for source in given for path in files_in(source) if not _is_clutter(path)]
+        stills = {path.with_suffix("") for path in paths if path.suffix.lower() in PHOTO_SUFFIXES}
+        # A Live Photo's clip, a raw file or a sidecar has the stem of its photo.
+        paths = [path for path in paths if path.suffix.lower() in PHOTO_SUFFIXES or path.with_suffix("") not in stills]
         paths = paths or [path for source in given for path in files_in(source, VIDEO_SUFFIXES)][:2]
         paths = list({path.resolve(): path for path in paths}.values())
         self._video, self._most = next((p for p in paths if p.suffix.lower() in VIDEO_SUFFIXES), None), most

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,9 +72,10 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 def _to_srgb(image: Image.Image, info: dict) -> Image.Image:
     """`image` is grey, RGB or CMYK."""
-    profile = ImageCms.ImageCmsProfile(io.BytesIO(info["icc_profile"])) if info.get("icc_profile") else None
-    if profile and profile.profile.xcolor_space.strip() == {"L": "GRAY"}.get(image.mode, image.mode):
-        return ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+    if info.get("icc_profile"):
+        with suppress(ImageCms.PyCMSError):  # Viewers ignore a broken profile, or one for another kind of colour.
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, io.BytesIO(info["icc_profile"]), srgb, outputMode="RGB") or image
     is_p3 = info.get("nclx_profile", {}).get("color_primaries") == _P3_PRIMARIES
     return _from_p3(image.convert("RGB")) if is_p3 else image.convert("RGB")
 
@@ -93,7 +94,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
                 sizes = f"{pixels / 1e6:,.0f} megapixels, and the limit is {MAX_PHOTO_PIXELS / 1e6:.0f}"
                 raise ViewSplatError(f"Cannot use {path}: it claims {sizes}.")
             yield stored
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or "it is damaged, or not a photo in a known format"
         raise UnreadablePhotoError(f"Cannot read {path}: {reason}.") from error
 

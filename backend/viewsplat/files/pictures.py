@@ -1,10 +1,10 @@
 """Rendered frames as PNG files or as a video."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 
 from ..errors import ViewSplatError
 from ..render.encoding import to_srgb8
@@ -14,6 +14,15 @@ from .atomic import replacing
 from .photo_sets import unique_names
 
 FRAME_RATE = 30
+
+
+def on_background(colour: str | None) -> Callable[[Frame], Frame]:
+    """A function that puts a frame over this CSS colour, if there is one."""
+    try:
+        values = np.array([*ImageColor.getrgb(colour)[:3], 255] if colour else [0] * 4, np.float32) / 255
+    except ValueError as error:
+        raise ViewSplatError(f"The background must be a colour's name or #RRGGBB, not {colour!r}.") from error
+    return lambda frame: Frame(frame.colour + (1 - frame.colour[..., 3:]) * values, frame.depth) if colour else frame
 
 
 def write_png(pixels: np.ndarray, path: Path) -> None:

@@ -1,12 +1,14 @@
 """Standard 3DGS PLY."""
 
 import io
+import re
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 from plyfile import PlyData, PlyElement, PlyParseError
 
 from ..errors import ViewSplatError
+from ..limits import check_gaussians
 from ..scene.gaussians import COLUMNS_BY_DEGREE, HARMONICS, ROTATION, SCALE, Gaussians
 from ..scene.scene import Scene
 
@@ -19,10 +21,23 @@ def _properties(columns: int) -> list[str]:
     return names + [f"f_rest_{channel * higher + k}" for k in range(higher) for channel in range(3)]
 
 
-def decode(stream: io.BufferedIOBase) -> Scene:
+def _check_header(header: bytes, size: int) -> None:
+    """The parser would first allocate whatever the header claims."""
+    least = 0
+    for element in re.split(rb"[\r\n]\s*element\s", header.partition(b"end_header")[0])[1:]:
+        count = int(found[1]) if (found := re.match(rb"\s*\S+\s+(\d{1,30})", element)) else 0
+        check_gaussians(count)
+        least += count * max(1, element.count(b"property"))
+    if least > size:
+        raise ViewSplatError("it is a damaged or cut-off PLY (its header claims more than the file holds).")
+
+
+def decode(stream: io.BufferedIOBase, size: int) -> Scene:
+    _check_header(stream.read(1 << 20), size)
+    stream.seek(0)
     try:
         ply = PlyData.read(stream)
-    except (PlyParseError, ValueError, MemoryError) as error:
+    except (PlyParseError, ValueError, LookupError, OverflowError, StopIteration) as error:
         raise ViewSplatError(f"it is a damaged or cut-off PLY ({error}).") from error
     if "chunk" in ply:
         from .packed import decode_compressed_ply
@@ -33,6 +48,8 @@ def decode(stream: io.BufferedIOBase) -> Scene:
     columns = COLUMNS_BY_DEGREE[0] + sum(name.startswith("f_rest_") for name in present)
     if missing := [name for name in _properties(columns) if name not in present]:
         raise ViewSplatError(f"it is a mesh or a point cloud, not a Gaussian splat (it has no {missing[0]!r}).")
+    if ply["vertex"].data.dtype.hasobject:
+        raise ViewSplatError("it is a damaged PLY (a Gaussian's property is a list).")
     raw = structured_to_unstructured(ply["vertex"].data[_properties(columns)], np.float32)
     return Scene(Gaussians(np.array(raw, order="C")))
 

@@ -1,19 +1,23 @@
 """The .vsplat file: safetensors, laid out as docs/file-format.md says."""
 
+import io
 import json
+from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
 
 from ..errors import ViewSplatError
+from ..limits import check_gaussians
 from ..scene.gaussians import OPACITY, Gaussians
 from ..scene.scene import Scene
 from ..scene.view_mlps import ViewMlps
 from .transforms import from_frame, to_frame
 
 VERSION = 1
+_LONGEST_HEADER = 100_000_000
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
@@ -24,6 +28,7 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
 
 
 def encode(scene: Scene) -> bytes:
+    """A camera keeps its photo's name, but no folder."""
     gaussians, mlps = scene.gaussians, scene.mlps
     tensors = {"means": gaussians.means, "attributes": _narrowed(gaussians.raw[:, OPACITY:])}
     description: dict[str, Any] = {
@@ -31,7 +36,7 @@ def encode(scene: Scene) -> bytes:
         "scale_activation": gaussians.scale_activation,
         "antialiased": gaussians.antialiased,
         "scene_to_upright": scene.scene_to_upright.tolist(),
-        "cameras": [to_frame(camera) for camera in scene.cameras],
+        "cameras": [to_frame(replace(camera, name=PureWindowsPath(camera.name).name)) for camera in scene.cameras],
     }
     if mlps:
         tensors |= {"codes": mlps.codes, "layers": mlps.layers}
@@ -46,15 +51,23 @@ def encode(scene: Scene) -> bytes:
     return safetensors.numpy.save(tensors, {"viewsplat": json.dumps(description)})
 
 
-def decode(data: bytes) -> Scene:
+def _view(body: np.ndarray, entry: dict[str, Any]) -> np.ndarray:
+    first, last = entry["data_offsets"]
+    return body[first:last].view({"F16": "<f2", "F32": "<f4"}[entry["dtype"]]).reshape(entry["shape"])
+
+
+def decode(stream: io.BufferedIOBase, size: int) -> Scene:
+    """The arrays are views of one read. safetensors' own reader would copy them, and drop the metadata."""
     try:
-        # safetensors gives a file's metadata only for a path, and a packed scene has none.
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        description = json.loads(header["__metadata__"]["viewsplat"])
+        length = int.from_bytes(stream.read(8), "little")
+        header = json.loads(stream.read(length if length <= min(size, _LONGEST_HEADER) else 0))
+        description = json.loads(header.pop("__metadata__")["viewsplat"])
         if description["version"] > VERSION:
             raise ViewSplatError(f"it has format version {description['version']}. Update ViewSplat to open it.")
-        return _assemble(description, safetensors.numpy.load(data))
-    except (SafetensorError, LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        check_gaussians(header["means"]["shape"][0])
+        stream.readinto((body := np.empty(size - 8 - length, np.uint8)).data)
+        return _assemble(description, {name: _view(body, entry) for name, entry in header.items()})
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ViewSplatError("it is damaged, or is neither a .vsplat scene nor a PLY.") from error
 
 

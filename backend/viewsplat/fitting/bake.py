@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..presets import BAKED_DEGREE, BAKED_SHARE, Device
+from ..presets import Device, export_shape
 from ..progress import Progress, silent, track
 from ..render.devices import create_renderer
 from ..render.renderer import Renderer
@@ -82,12 +82,13 @@ def bake(
     """Fit at most `budget` static Gaussians, in the scene's own frame, to the instance's renders. Layers merge."""
     scene, instance = instance.scene, replace(instance, scene_to_world=np.eye(4))
     progress("Baking", 0)
-    raw = with_degree(settled(instance, None), max(BAKED_DEGREE, scene.gaussians.degree) if degree is None else degree)
+    raw = settled(instance, None)
     if not (shown := int((raw[:, OPACITY] > _HIDDEN).sum())):
         return replace(scene, gaussians=Gaussians(raw[:0]), mlps=None)
     if scene.mlps:
         raw[:, OPACITY] = np.minimum(raw[:, OPACITY], START_OPACITY)
-    count = min(budget or BAKED_SHARE * shown, shown)
+    count, degree = export_shape(shown, scene.gaussians.degree, bool(scene.mlps), budget, degree)
+    raw = with_degree(raw, degree)
     return create_renderer(device, rehearse_fit).attempt(
         lambda renderer: _fit(instance, raw, count, renderer, progress)
     )

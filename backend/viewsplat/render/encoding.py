@@ -4,12 +4,18 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy import float32
 
+from ..kernels.access import gather
 from ..kernels.compiler import kernel, shared
 from ..kernels.lanes import LANES, Real, where
 from ..kernels.rows import Rows, rows, stack_rows
 from ..kernels.threads import spread
+from ..protocol import COMPENSATED_PEAK
+from .compensation import SIDE
 from .request import Frame
+
+NO_TABLE = np.empty(0, float32)
 
 
 @shared
@@ -28,16 +34,39 @@ def _srgb_to_linear(value: Real) -> Real:
     return where(value > 0.04045, math.exp(2.4 * math.log((value + 0.055) / 1.055)), value / 12.92)
 
 
+@shared
+def _look_up(table: np.ndarray, planes: Rows) -> None:
+    """Replace red, green and blue by their trilinear blend of the table's."""
+    last = float32(SIDE - 1.001)
+    r, g, b = min(planes[0], 1.0) * last, min(planes[1], 1.0) * last, min(planes[2], 1.0) * last
+    first = (math.floor(r) * SIDE + math.floor(g)) * SIDE + math.floor(b)
+    r, g, b = r - math.floor(r), g - math.floor(g), b - math.floor(b)
+    for channel in range(3):
+        planes[channel] = 0
+        for corner in range(8):
+            weight = (r if corner & 4 else 1.0 - r) * (g if corner & 2 else 1.0 - g) * (b if corner & 1 else 1.0 - b)
+            step = ((corner >> 2) * SIDE + (corner >> 1 & 1)) * SIDE + (corner & 1)
+            planes[channel] += weight * gather(table[channel * SIDE**3 + step :], max(first, 0.0))
+
+
 @kernel
-def _encode(task: int, tasks: int, colour: np.ndarray, linear: bool, backdrop: np.ndarray, out: np.ndarray) -> None:
+def _encode(
+    task: int, tasks: int, colour: np.ndarray, linear: bool, backdrop: np.ndarray, table: np.ndarray, out: np.ndarray
+) -> None:
     planes = stack_rows(4)
+    for row in range(4):
+        planes[row] = 0
     for y in range(task * len(colour) // tasks, (task + 1) * len(colour) // tasks):
         for x in range(0, colour.shape[1], LANES):
             count = min(LANES, colour.shape[1] - x)
             _straight(colour, y, x, count, planes)
+            if len(table):
+                _look_up(table, planes)
             if linear:
                 for channel in range(3):
-                    planes[channel] = _srgb_to_linear(planes[channel]) * planes[3]
+                    value = planes[channel]
+                    value = COMPENSATED_PEAK * value * value * value * value if len(table) else _srgb_to_linear(value)
+                    planes[channel] = value * planes[3]
                 clear = 1 - planes[3]
                 for channel in range(4):
                     planes[channel] += clear * backdrop[channel]
@@ -49,14 +78,16 @@ def _encode(task: int, tasks: int, colour: np.ndarray, linear: bool, backdrop: n
                     out[y, x + lane, channel] = planes[channel, lane]
 
 
-def to_srgb8(frame: Frame, out: np.ndarray | None = None) -> np.ndarray:
-    """8-bit sRGB with straight alpha, as in a PNG."""
+def to_srgb8(frame: Frame, out: np.ndarray | None = None, table: np.ndarray = NO_TABLE) -> np.ndarray:
+    """8-bit sRGB with straight alpha, as in a PNG. With a `compensation` table, the colours are its values."""
     out = np.empty(frame.colour.shape, np.uint8) if out is None else out
-    spread(_encode, frame.colour, False, np.zeros(4, np.float32), out)
+    spread(_encode, frame.colour, False, np.zeros(4, np.float32), table, out)
     return out
 
 
-def to_linear(frame: Frame, out: np.ndarray, backdrop: Sequence[float] = (0, 0, 0, 0)) -> np.ndarray:
+def to_linear(
+    frame: Frame, out: np.ndarray, backdrop: Sequence[float] = (0, 0, 0, 0), table: np.ndarray = NO_TABLE
+) -> np.ndarray:
     """Premultiplied scene-linear float32, as in Blender, over a colour of that kind."""
-    spread(_encode, frame.colour, True, np.array(backdrop, np.float32), out)
+    spread(_encode, frame.colour, True, np.array(backdrop, np.float32), table, out)
     return out

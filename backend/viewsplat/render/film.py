@@ -14,6 +14,7 @@ def expose(
     render: Callable[[FrameRequest], Frame],
     samples: Sequence[FrameRequest],
     supersample: int,
+    table: np.ndarray,
     out: np.ndarray,
     backdrop: Sequence[float] = (0, 0, 0, 0),
     before: list[Mesh] | None = None,
@@ -25,9 +26,9 @@ def expose(
         request = replace(sample, camera=sample.camera.resized(width, height))
         frame = render(replace(request, mesh_depth=dividing_depth(before, request)) if before else request)
         if number:
-            total += to_linear(frame, frame.colour, backdrop)
+            total += to_linear(frame, frame.colour, backdrop, table)
         else:
-            to_linear(frame, total, backdrop)
+            to_linear(frame, total, backdrop, table)
             depth = frame.depth[supersample // 2 :: supersample, supersample // 2 :: supersample]
     if supersample > 1:
         out[:] = sum(total[y::supersample, x::supersample] for y, x in np.ndindex(supersample, supersample))
@@ -41,12 +42,13 @@ def expose_around(
     render: Callable[[FrameRequest], Frame],
     samples: Sequence[FrameRequest],
     supersample: int,
+    table: np.ndarray,
     front: np.ndarray,
     back: np.ndarray,
 ) -> np.ndarray:
     """Split the picture at the meshes, so that `front` over `back` is the whole picture again. Returns its depth."""
-    depth = expose(render, samples, supersample, back)
-    expose(render, samples, supersample, front, before=meshes)
+    depth = expose(render, samples, supersample, table, back)
+    expose(render, samples, supersample, table, front, before=meshes)
     back -= front
     back /= np.maximum(1 - front[..., 3:], 1e-3)
     return depth

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.lanes import LANES
+from ..limits import check_memory
 from ..scene.scene import Scene
 from ..scene.view_mlps import INPUTS, ViewMlps, weight_count
 from .blocks import to_blocks
@@ -61,6 +62,7 @@ def mlp_table(scene: Scene) -> tuple[Wiring, np.ndarray]:
         return wire(mlps.hidden, mlps.outputs, mlps.layers[0]), to_blocks(mlps.codes)
     selection, count = np.eye(len(live), len(live) + 1)[:, np.append(live, True)], len(mlps.codes)
     halves = mlps.codes.dtype == np.float16 and count * live.sum() > _CACHED_WEIGHTS
+    check_memory(count * int(live.sum()) * (2 if halves else 4) / 1e9, "Its View MLPs take that much once expanded.")
     table = np.empty((-(-count // LANES), live.sum(), LANES), np.uint16 if halves else np.float32)
     for first in range(0, count, _CHUNK):
         weights = mlps.expand(live, slice(first, first + _CHUNK))

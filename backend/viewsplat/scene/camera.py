@@ -49,6 +49,15 @@ class Camera:
     def intrinsics(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
+    def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For (points, 3) under perspective: each one's pixel as an index into the flat picture, its depth, and
+        whether it is in the picture at all. If not, the index is 0.
+        """
+        x, y, z = self.intrinsics @ self.camera_to_world[:3, :3].T @ (points - self.centre).T
+        x, y = x / np.maximum(z, 1e-9), y / np.maximum(z, 1e-9)
+        inside = (z > 0) & (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height)
+        return (y * inside).astype(int) * self.width + (x * inside).astype(int), z, inside
+
     def resized(self, width: int, height: int) -> "Camera":
         """The same view with another number of pixels."""
         x, y = width / self.width, height / self.height

@@ -47,7 +47,7 @@ def _smoothed(points: np.ndarray) -> np.ndarray:
     return np.vstack([points[0], middle, points[-1]])
 
 
-def _azimuths(offsets: np.ndarray) -> tuple[np.ndarray, bool]:
+def azimuths(offsets: np.ndarray) -> tuple[np.ndarray, bool]:
     """Angles that run on without a jump from one side of the widest gap, and whether they go all the way round."""
     angles = np.arctan2(offsets[:, 1], offsets[:, 0])
     ordered = np.sort(angles)
@@ -58,7 +58,7 @@ def _azimuths(offsets: np.ndarray) -> tuple[np.ndarray, bool]:
 
 def _orbit(offsets: np.ndarray) -> np.ndarray:
     """A smooth arc whose radius and height follow the cameras'. Offsets are from the pivot, with z up."""
-    angles, closed = _azimuths(offsets)
+    angles, closed = azimuths(offsets)
     span = 2 * np.pi if closed else np.ptp(angles)
     stops = angles.min() + np.linspace(0, span, 5 + int(2 * span), endpoint=not closed)
     weights = np.exp((np.cos(stops[:, None] - angles) - 1) / (0.15 * span + 1e-3) ** 2) + 1e-12
@@ -85,7 +85,7 @@ def plan(scene: Scene, kind: PathKind, pivot: np.ndarray | None = None) -> Route
     centres, subject = np.array([camera.centre for camera in cameras]), subject_of(scene, cameras)
     target = subject if pivot is None else pivot
     offsets = (centres - target) @ to_upright.T
-    closed = _azimuths(offsets)[1]
+    closed = azimuths(offsets)[1]
     if kind == "fly-through":
         points = _smoothed(centres)
         closed &= bool(np.linalg.norm(centres[0] - centres[-1]) < 1.5 * distances(cameras).diagonal(1).max())

@@ -26,7 +26,7 @@ class Scene:
     scene_to_upright: np.ndarray = field(default_factory=Y_DOWN_TO_Z_UP.copy)  # Stands it up in a Z-up world.
 
     def __post_init__(self) -> None:
-        if self.scene_to_upright.shape != (4, 4):
+        if self.scene_to_upright.shape != (4, 4) or not np.isfinite(self.scene_to_upright).all():
             raise ViewSplatError("The upright transform must be a 4 by 4 matrix.")
         if self.mlps is None:
             return

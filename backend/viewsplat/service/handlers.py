@@ -14,12 +14,13 @@ from ..files.formats import load
 from ..progress import Progress, silent, track
 from ..protocol import Message
 from ..render.comparison import change_map
+from ..render.compensation import compensation
 from ..render.devices import create_renderer
-from ..render.encoding import to_srgb8
+from ..render.encoding import NO_TABLE, to_srgb8
 from ..render.film import expose, expose_around
 from ..render.meshes import read_meshes
 from ..render.renderer import Renderer
-from ..render.request import Frame, FrameRequest, Instance
+from ..render.request import Frame, FrameRequest, Instance, Region
 from ..scene.camera import Camera
 from ..scene.scene import Scene
 
@@ -55,7 +56,8 @@ class Handlers:
     def _instance(self, asked: protocol.InstanceMessage) -> Instance:
         if asked["scene"] not in self._scenes:
             raise ViewSplatError("A splat's packed data could not be loaded.")
-        return replace(Instance(**_with_arrays(asked)), scene=self._scenes[asked["scene"]])
+        regions = [Region(**_with_arrays(region)) for region in asked["regions"]]
+        return Instance(**_with_arrays({**asked, "scene": self._scenes[asked["scene"]], "regions": tuple(regions)}))
 
     def _request(self, asked: protocol.FrameMessage) -> FrameRequest:
         instances = [self._instance(instance) for instance in asked["instances"]]
@@ -64,9 +66,12 @@ class Handlers:
     def on_load(self, request: Message) -> Message:
         self._scenes = {key: scene for key, scene in self._scenes.items() if key in request["keep"]}
         path = Path(request["path"])
-        data = path.read_bytes()
-        path.unlink()
-        self._scenes[request["key"]] = load(data)
+        try:
+            self._scenes[request["key"]] = load(path)
+        except ViewSplatError as error:
+            raise ViewSplatError(str(error).replace(str(path), "a splat's packed data")) from error
+        finally:
+            path.unlink()
         return {}
 
     def on_frame(self, request: Message) -> Message:
@@ -82,19 +87,20 @@ class Handlers:
             next(turns)
             return renderer.render(sample)
 
+        table = compensation(*request["view_transform"]) if request.get("view_transform") else NO_TABLE
         if encoding == "srgb8":
             frame = renderer.render(samples[0])
             if request.get("show_change"):
                 static = [replace(instance, adaptation=0) for instance in samples[0].instances]
                 frame = change_map(frame, renderer.render(replace(samples[0], instances=static)))
-            to_srgb8(frame, colour.reshape(shape))
+            to_srgb8(frame, colour.reshape(shape), table)
             found = frame.depth
         elif encoding == "linear":
             out = colour.view(np.float32).reshape(shape)
-            found = expose(render, samples, request["supersample"], out, request["backdrop"])
+            found = expose(render, samples, request["supersample"], table, out, request["backdrop"])
         else:
             layers, meshes = colour.view(np.float32).reshape(2, *shape), read_meshes(Path(request["meshes"]))
-            found = expose_around(meshes, render, samples, request["supersample"], *layers)
+            found = expose_around(meshes, render, samples, request["supersample"], table, *layers)
         depth.view(np.float32)[:] = found.ravel()
         return {"device": renderer.device, "seconds": time.perf_counter() - start}
 
@@ -112,10 +118,29 @@ class Handlers:
         return from_file(Path(request["source"]), request["axes"], Path(request["folder"]))
 
     def on_export(self, request: Message) -> Message:
-        from ..exporting import export
+        from ..exporting import Target, export
+        from .importing import from_file
 
-        camera = Camera(**_with_arrays(request["frozen_for"])) if request["frozen_for"] else None
-        return {"report": export(self._instance(request["instance"]), Path(request["path"]), camera, self._progress)}
+        asked, path = _with_arrays(request["target"]), Path(request["path"])
+        target = Target(**asked | {"frozen_for": asked["frozen_for"] and Camera(**_with_arrays(asked["frozen_for"]))})
+        report = export(self._instance(request["instance"]), path, target, progress=self._progress)
+        return {"report": report} | (from_file(path, None, path.parent) if request["reopen"] else {})
+
+    def on_ground(self, request: Message) -> Message:
+        from ..derived.ground import ground_mesh
+
+        vertices, triangles = ground_mesh(self._instance(request["instance"]))
+        return {"vertices": vertices.tolist(), "triangles": triangles.tolist()}
+
+    def on_panorama(self, request: Message) -> Message:
+        from ..derived.panorama import panorama
+        from ..files.pictures import write_png
+
+        instances = [self._instance(instance) for instance in request["instances"]]
+        write_png(
+            panorama(self._renderer, instances, np.array(request["centre"]), request["near"]), Path(request["path"])
+        )
+        return {}
 
     def on_route(self, request: Message) -> Message:
         from ..scene.paths import plan

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from ..derived.outline import outline
 from ..files import vsplat
 from ..files.formats import load
 from ..files.photos import fit
@@ -14,7 +15,6 @@ from ..presets import TO_Z_UP, Axes
 from ..progress import Progress, overall
 from ..protocol import Message
 from ..reconstruction import Options
-from ..render.outline import outline
 from ..scene.scene import Scene
 from .handlers import camera_message
 

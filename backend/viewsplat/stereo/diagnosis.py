@@ -26,23 +26,28 @@ TURN_ERROR = 0.002  # What a turn of the camera may leave unexplained, as a shar
 _log = logging.getLogger(__name__)
 
 
-def _sharpness(photo: Photo, pixels: float) -> float:
-    """Fine detail over coarse, which depends little on exposure or on how much there is to see."""
+def _sharpness(photo: Photo, pixels: float) -> np.ndarray:
+    """Fine detail over coarse, which depends little on exposure or content. A shake blurs one of its four directions."""
     grey = np.asarray(photo.image.convert("L").resize(fit(photo.image.size, pixels)), np.float32)
-    fine, middle, coarse = (ndimage.gaussian_filter(grey, sigma) for sigma in (0.7, 1.4, 2.8))
-    return float(np.square(fine - middle).mean() / (np.square(middle - coarse).mean() + 1e-6))
+    energies = []
+    for smooth in (ndimage.gaussian_filter(grey, sigma) for sigma in (0.8, 2.5)):
+        bends = [np.diff(smooth, 2, axis) for axis in (0, 1)]
+        bends += [turned[2:, 2:] - 2 * turned[1:-1, 1:-1] + turned[:-2, :-2] for turned in (smooth, smooth[::-1])]
+        energies.append([np.square(bend).mean() + 1e-6 for bend in bends])
+    return np.divide(*energies)
 
 
 def screen(photos: Sequence[Photo]) -> list[Photo]:
     """Leave out copies, and photos that are far more blurred than the rest."""
     thumbnails = [np.asarray(photo.image.convert("L").resize((48, 48)), np.float32) for photo in photos]
     pixels = min(250_000, *(photo.image.width * photo.image.height for photo in photos))
-    sharpness, kept, notes = [_sharpness(photo, pixels) for photo in photos], list[int](), []
+    measured, kept, notes = np.array([_sharpness(photo, pixels) for photo in photos]), list[int](), []
+    sharpness = (measured / np.median(measured, axis=0)).min(1)
     for number, photo in enumerate(photos):
         twin = next((photos[i] for i in kept if np.abs(thumbnails[i] - thumbnails[number]).max() < 4), None)
         if twin and np.ptp(thumbnails[number]) > 16:
             notes.append(f"{photo.name} is a copy of {twin.name}")
-        elif len(photos) > 2 and sharpness[number] < BLURRED * np.median(sharpness):
+        elif len(photos) > 2 and sharpness[number] < BLURRED:
             notes.append(f"{photo.name} is blurred")
         else:
             kept.append(number)

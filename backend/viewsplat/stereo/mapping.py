@@ -17,8 +17,6 @@ FEWEST_INLIERS = 15
 # Distortion, or a focal length for each photo, is believed only if it leaves at most this share of the error.
 EARNS_ITS_PLACE = 0.85
 
-pycolmap.logging.minloglevel = int(pycolmap.logging.Level.FATAL)
-
 
 def _cameras(photos: Sequence[Photo], features: Sequence[Features], guess: float, share: bool) -> list[Any]:
     """A COLMAP camera for each photo. With `share`, photos that look alike in size and EXIF get the same one."""

@@ -16,6 +16,8 @@ PEAK_THRESHOLD, RATIO, FARTHEST_ANGLE = 0.002, 0.85, 0.7  # Looser than COLMAP's
 MOST_FEATURES = 5000
 PARTNERS, PREVIEW_FEATURES = 10, 600
 
+pycolmap.logging.minloglevel = int(pycolmap.logging.Level.FATAL)
+
 
 class Features(NamedTuple):
     size: tuple[int, int]  # Of the picture that they were found in

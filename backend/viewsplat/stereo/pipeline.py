@@ -24,6 +24,7 @@ from .poses import FEWEST_POINTS, Shot, among_themselves, place_photos
 from .refine import refine
 from .sheets import Sheet
 
+_OUTLINE_PASSES = 4  # Even a draft is refined if it has masks, or its outline would be ragged.
 _FINEST = 4  # Pixels for each Gaussian of the budget. A sharper picture than that could not be kept.
 _BASE_GIGABYTES, _BYTES_PER_GAUSSIAN, _BYTES_PER_DEPTH = 0.7, 850, 40  # Fitted to the peaks in docs/measurements.md
 
@@ -85,7 +86,7 @@ class Stereo:
     def build(self, shots: Sequence[Shot], progress: Progress) -> Scene:
         (shots, sheets), preset, attempt = self.measure(shots, progress), self.preset, self._renderer.attempt
         scene = attempt(lambda r: predict(shots, sheets, self._head, preset.budget(len(shots)), r.memory, progress))
-        if preset.passes:
-            scene = attempt(lambda renderer: refine(scene, shots, preset.passes, self._seed, renderer, progress))
+        if passes := max(preset.passes, _OUTLINE_PASSES * any(shot.mask for shot in shots)):
+            scene = attempt(lambda renderer: refine(scene, shots, passes, self._seed, renderer, progress))
         scene.gaussians.round_attributes()
         return scene

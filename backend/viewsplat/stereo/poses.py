@@ -18,7 +18,6 @@ from ..scene.viewpoints import standing
 from . import diagnosis
 from .mapping import solve
 from .matching import extract_features, match_features
-from .sheets import project
 
 FEWEST_POINTS = 8  # A photo that sees fewer is not really placed.
 LEAST_PARALLAX = np.radians(0.6)
@@ -77,11 +76,8 @@ def _shot(photo: Photo, model: Any, image: Any) -> Shot:
     points = np.array([model.point3D(track).xyz for track in tracks]).reshape(-1, 3)
     mask = photo.mask and _undistort(photo.mask, camera, bend)
     if mask:  # The subject's own points set the range of depth, and the scene's centre.
-        x, y = (
-            np.rint(c.numpy()).astype(int)
-            for c in project(camera.resized(*mask.size), torch.tensor(points.T).float())[:2]
-        )
-        inside = np.asarray(mask)[y.clip(0, mask.height - 1), x.clip(0, mask.width - 1)] > 127
+        pixel, _, inside = camera.resized(*mask.size).project(points)
+        inside &= np.ravel(mask)[pixel] > 127
         points, tracks = (points[inside], tracks[inside]) if inside.sum() >= FEWEST_POINTS else (points, tracks)
     return Shot(camera.resized(*photo.size), _undistort(photo.image, camera, bend), points, tracks, mask)
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from ..render.request import Instance
 from ..scene.camera import Camera
 from ..scene.scene import Scene
-from ..scene.viewpoints import viewpoints
-from .cpu.renderer import CpuRenderer
-from .request import FrameRequest, Instance
+from .depths import depth_maps
 
-POINTS, VIEWS, SIDE = 2500, 12, 128
+POINTS, SIDE = 2500, 128
 SINK = 1.08  # Of the depth. Any nearer, and points would show through the splat as specks.
 _FEWEST = 50
 
@@ -20,19 +19,13 @@ def _unproject(camera: Camera, depth: np.ndarray) -> np.ndarray:
 
 
 def _shows(points: np.ndarray, camera: Camera, depth: np.ndarray) -> np.ndarray:
-    x, y, z = camera.intrinsics @ camera.camera_to_world[:3, :3].T @ (points - camera.centre).T
-    x, y = x / np.maximum(z, 1e-9), y / np.maximum(z, 1e-9)
-    inside = (z > 0) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
-    surface = depth[(y * inside).astype(int), (x * inside).astype(int)]
+    pixel, z, inside = camera.project(points)
+    surface = depth.ravel()[pixel]
     return inside & ((surface == 0) | (z < surface * (1 + SINK) / 2))
 
 
 def outline(scene: Scene) -> np.ndarray:
-    cameras, renderer, depths = viewpoints(scene), CpuRenderer(), {}
-    for source in cameras[:: -(-len(cameras) // VIEWS)]:
-        camera = source.resized(SIDE, max(1, SIDE * source.height // source.width))
-        frame = renderer.render(FrameRequest(camera, [Instance(scene, antialias=True)], near=0))
-        depths[camera] = frame.depth * (frame.colour[..., 3] > 0.9)
+    depths = depth_maps(Instance(scene), SIDE)
     points = np.vstack([_unproject(camera, depth * SINK) for camera, depth in depths.items()])
     points = points[~np.any([_shows(points, *view) for view in depths.items()], axis=0)]
     if len(points) < _FEWEST:
