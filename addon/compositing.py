@@ -13,7 +13,7 @@ from .views import ENGINE
 
 PREFIX = "ViewSplat "
 PLATES = {"Combined": "Front Plate", "Back": "Back Plate", "Clear": "Clear Plate", "Depth": "Depth Plate"}  # By pass
-_NODES = ("Layers", "Back", "World", "Front", "Back Shadow", "Front Shadow", *PLATES.values())
+_NODES = ("Layers", "Back", "World", "Front", "Shadow", "Back Shadow", "Front Shadow", *PLATES.values())
 _ROW = 190  # Between nodes
 
 
@@ -77,13 +77,14 @@ def add_node(scene: Any, kind: str, name: str, beside: Any, column: float, row: 
 
 
 def _join(scene: Any, name: str, blend: str, source: Any, place: tuple[float, float], *inputs: Any) -> Any:
-    """A node that puts its second input over its first, or adds or multiplies it. Returns the node's output."""
+    """A node that puts its second input over its first, or mixes the two. Returns the node's output."""
     node = add_node(scene, "CompositorNodeAlphaOver" if blend == "OVER" else versions.MIX_NODE, name, source, *place)
     if blend != "OVER":
         node.blend_type, node.inputs[0].default_value = blend, 1
         if hasattr(node, "data_type"):
             node.data_type = "RGBA"
-        _colours(node.inputs)[1].default_value = (*[blend == "MULTIPLY"] * 3, 1)  # For when the pass is missing
+        for socket in _colours(node.inputs):
+            socket.default_value = (*[blend != "ADD"] * 3, 1)  # A missing pass then changes nothing.
     for output, socket in zip(inputs, _colours(node.inputs), strict=True):
         if output:
             node.id_data.links.new(output, socket)
@@ -105,7 +106,8 @@ def set_up(scene: Any, layer: Any) -> None:
     splats.scene = helper
     back, front = splats.outputs["Back"], splats.outputs["Image"]
     if shadows:
-        shadow = source.outputs.get("Shadow Catcher")
+        # The pass is a ratio, which runs wild where the ground is unlit. It may only darken.
+        shadow = _join(scene, "Shadow", "DARKEN", source, (-0.7, 4.4), None, source.outputs.get("Shadow Catcher"))
         back = _join(scene, "Back Shadow", "MULTIPLY", source, (0.4, 2), back, shadow)
         front = _join(scene, "Front Shadow", "MULTIPLY", source, (0.4, 3.3), front, shadow)
     picture = _join(scene, "Back", "OVER", source, (1.5, 2), back, source.outputs["Image"])

@@ -24,14 +24,15 @@ def _path(folder: Path, name: str, frame: int) -> Path:
     return folder / f"splat_{compositing.PLATES[name].split()[0].lower()}_{frame:04}.exr"
 
 
-def _write(pixels: np.ndarray, path: Path, exact: bool) -> None:
+def _write(pixels: np.ndarray, path: Path, helper: Any, exact: bool) -> None:
     rgba = pixels if pixels.ndim == 3 else np.dstack([pixels] * 3 + [np.ones_like(pixels)])
     image: Any = bpy.data.images.new("Plate", rgba.shape[1], rgba.shape[0], alpha=True, float_buffer=True)
-    partial = path.with_name(f".{path.name}")
+    partial, settings = path.with_name(f".{path.name}"), helper.render.image_settings
+    settings.file_format, settings.exr_codec = "OPEN_EXR", "ZIP"
+    settings.color_mode, settings.color_depth = "RGBA" if pixels.ndim == 3 else "BW", "32" if exact else "16"
     try:
         image.pixels.foreach_set(rgba.ravel())
-        image.file_format, image.use_half_precision = "OPEN_EXR", not exact
-        image.save(filepath=str(partial))
+        image.save_render(str(partial), scene=helper)
         partial.replace(path)
     except RuntimeError as error:
         raise BackendError(f"Cannot write {path}. Check the free disk space.") from error
@@ -58,7 +59,7 @@ def bake_frame(scene: Any, folder: Path, frame: int) -> None:
     if not collected or not collected[0]:
         raise BackendError(Engine.last_failure or "The render was cancelled.")
     for name, pixels in ({"Clear": np.zeros_like(collected[0]["Depth"])} | collected[0]).items():
-        _write(pixels, _path(folder, name, frame), exact=name == "Depth")
+        _write(pixels, _path(folder, name, frame), helper, exact=name == "Depth")
 
 
 def wire_in(scene: Any, folder: Path, frames: range) -> None:

@@ -38,7 +38,8 @@ def test_the_viewport_is_compensated_as_the_render_is(blender):
 
 def test_an_erased_region_is_gone_from_the_render_and_the_export(blender):
     whole, erased = blender.picture("standard"), blender.picture("erased")
-    assert whole[132, 108, 0] > 2 * whole[132, 108, 2] and erased[132, 108, 0] < 0.6 * whole[132, 108, 0]
+    redness = [np.ptp(picture[122:134, 106:118, :2], axis=2).mean() for picture in (whole, erased)]  # The apple's
+    assert redness[0] > 0.3 and redness[1] < 0.6 * redness[0]
     assert psnr(erased[:, 160:], whole[:, 160:]) > 50 and np.array_equal(blender.picture("hidden eraser"), erased)
     assert all(np.array_equal(blender.picture(name), whole) for name in ("eraser off", "eraser moved"))
     distances = np.linalg.norm(load(blender.out / "erased.ply").gaussians.means - blender.facts["apple"], axis=1)

@@ -161,10 +161,9 @@ def test_only_the_masked_subject_becomes_gaussians(source, tmp_path):
 
 @pytest.mark.parametrize("rotation", [0, 90])
 def test_a_phone_video_gives_an_upright_scene(rotation, sample_file, tmp_path):
-    source = load(sample_file)
+    source, (width, height) = load(sample_file), (240, 360) if rotation else (360, 240)
     with av.open(tmp_path / "walk.MOV", "w", "mov") as video:
-        track = video.add_stream("libx264", 30, {"crf": "16", "preset": "ultrafast"})
-        track.width, track.height = (240, 360) if rotation else (360, 240)
+        track = video.add_stream("libx264", 30, {"crf": "16", "preset": "ultrafast"}, width=width, height=height)
         track.set_display_rotation(rotation)
         for share in np.linspace(0, 1, 24):
             camera = between(source.cameras[2:4], [1 - share, share]).resized(360, 240)

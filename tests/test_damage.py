@@ -112,7 +112,8 @@ def test_changed_bytes_are_refused_or_draw_safely(folder, kind, data):
 @given(raws)
 def test_any_values_survive_a_round_trip_and_draw_safely(raw):
     for encode in (vsplat.encode, ply.encode):
-        assert np.array_equal((scene := load(encode(Scene(Gaussians(raw))))).gaussians.raw, raw, equal_nan=True)
+        scene = load(encode(Scene(Gaussians(raw))))
+        assert np.array_equal(scene.gaussians.raw, raw, equal_nan=True)
     assert_draws_safely(scene)
 
 

@@ -3,6 +3,8 @@
 import os
 import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 import bpy
 import harness
@@ -31,9 +33,7 @@ def scenario():
             pose, wanted = Matrix.Translation((step / 500, 0, 0)) @ camera.matrix_world, sum(arrived) + 1
             frame = part("addon.cameras").frame_message(projection, pose, SIZE, instances)
             while sum(arrived) < wanted:
-                picture = draw_off_screen(
-                    SIZE, lambda f=frame, m=projection @ pose.inverted(): viewport.draw(f, m, True)
-                )
+                picture = draw_off_screen(SIZE, partial(viewport.draw, frame, projection @ pose.inverted(), True))
                 while part("addon.viewport").poll():
                     time.sleep(0.001)
             facts["drawn"] += bool(picture.any())
@@ -42,12 +42,12 @@ def scenario():
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.collections])
         bpy.data.orphans_purge(do_recursive=True)
         facts["memory"].append(
-            [blender.memory_info().rss, *sizes, len(blender.children()), len(os.listdir(session.backend.folder))]
+            [blender.memory_info().rss, *sizes, len(blender.children()), len([*session.backend.folder.iterdir()])]
         )
     facts["frames"], facts["images"] = sum(arrived), [image.name for image in bpy.data.images if image.packed_file]
     bpy.ops.preferences.addon_disable(module=harness.MODULE)
     facts["processes"] = len(blender.children(recursive=True))
-    facts["files"] = [name for name in os.listdir(tempfile.gettempdir()) if "viewsplat" in name]
+    facts["files"] = [path.name for path in Path(tempfile.gettempdir()).glob("*viewsplat*")]
 
 
 harness.run(scenario)

@@ -46,8 +46,8 @@ def write_video(cameras: Sequence[Camera], frames: Iterable[Frame], path: Path) 
         raise ViewSplatError("A video needs cameras of one size. Render these to a folder instead.")
     with replacing(path) as stream, av.open(stream, "w", "mp4") as video:
         track = video.add_stream("libx264", FRAME_RATE, {"crf": "17", "preset": "fast"})
-        track.width, track.height, track.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec = track.codec_context
+        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = 1  # BT.709. Untagged, players guess by size.
         for frame in frames:
             pixels = (frame.colour[..., :3].clip(0, 1) * 255 + 0.5).astype(np.uint8)

@@ -19,7 +19,7 @@ ADVICE = "Take sharp photos of one still subject, a step apart, so that each ove
 NETWORK_ADVICE = (
     "For a few photos that overlap little, try the method spfv2, which is a large, non-commercial download."
 )
-BLURRED = 0.3  # Of the set's usual sharpness
+BLURRED = 0.22  # Of the set's usual sharpness
 FEWEST_FEATURES, FIRM_MATCHES = 30, 40
 STILL, STILL_SHARE = 0.001, 0.3  # A match that moved less than this share of the long side stood still.
 TURN_ERROR = 0.002  # What a turn of the camera may leave unexplained, as a share of the long side
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 def _sharpness(photo: Photo, pixels: float) -> np.ndarray:
-    """Fine detail over coarse, which depends little on exposure or content. A shake blurs one of its four directions."""
+    """Fine detail over coarse, which depends little on exposure or content. It has four directions, for shakes."""
     grey = np.asarray(photo.image.convert("L").resize(fit(photo.image.size, pixels)), np.float32)
     energies = []
     for smooth in (ndimage.gaussian_filter(grey, sigma) for sigma in (0.8, 2.5)):
@@ -45,7 +45,7 @@ def screen(photos: Sequence[Photo]) -> list[Photo]:
     sharpness = (measured / np.median(measured, axis=0)).min(1)
     for number, photo in enumerate(photos):
         twin = next((photos[i] for i in kept if np.abs(thumbnails[i] - thumbnails[number]).max() < 4), None)
-        if twin and np.ptp(thumbnails[number]) > 16:
+        if twin and np.abs(np.diff(thumbnails[number])).max() > 8:  # Blank pictures are alike without being copies.
             notes.append(f"{photo.name} is a copy of {twin.name}")
         elif len(photos) > 2 and sharpness[number] < BLURRED:
             notes.append(f"{photo.name} is blurred")
