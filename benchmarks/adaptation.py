@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from viewsplat import Camera, FrameRequest, Instance, Scene, create_renderer
+from viewsplat.files.photo_sets import PhotoSet
 from viewsplat.files.transforms import from_frame, to_frame
 from viewsplat.fitting.fitter import Rates
 from viewsplat.presets import PRESETS
 from viewsplat.progress import silent
+from viewsplat.reconstruction import Options
 from viewsplat.render.comparison import over, psnr
 from viewsplat.scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE
 from viewsplat.scene.view_mlps import weight_count
@@ -61,19 +63,20 @@ def without(scene: Scene, columns: slice) -> Scene:
 
 
 def measure(folder: Path) -> dict[str, float]:
-    shots = pipeline.place(pipeline.read_photos([folder / "photos"], PRESET, silent), PRESET, 0, silent)
-    shots, sheets = pipeline.measure(shots, PRESET, 0, silent)
+    stereo, renderer = pipeline.Stereo(Options(device="cpu")), create_renderer("cpu")
+    shots = stereo.place(PhotoSet(folder / "photos").read(stereo.pixels_for, silent), silent)
+    shots, sheets = stereo.measure(shots, silent)
     untrained, forward = (
-        pipeline.predict(shots, sheets, head, PRESET.budget(len(shots)), silent)
+        pipeline.predict(shots, sheets, head, PRESET.budget(len(shots)), "cpu", silent)
         for head in (ViewHead(), ViewHead.load())
     )
     bare, start = replace(untrained, mlps=None), time.perf_counter()
-    ours = refine(forward, shots, PRESET.passes, 0, silent)
+    ours = refine(forward, shots, PRESET.passes, 0, renderer, silent)
     middle = time.perf_counter()
-    rival = refine(bare, shots, PRESET.passes, 0, silent, RIVAL_RATES)
+    rival = refine(bare, shots, PRESET.passes, 0, renderer, silent, RIVAL_RATES)
     # A static pass is quicker, so the rival gets as many as fit in our time.
     if (passes := round(PRESET.passes * (middle - start) / (time.perf_counter() - middle))) > PRESET.passes:
-        rival = refine(bare, shots, passes, 0, silent, RIVAL_RATES)
+        rival = refine(bare, shots, passes, 0, renderer, silent, RIVAL_RATES)
     cameras = held_out_cameras(folder, ours)
     scenes = {"Untrained": untrained, "Static rival": rival, "Head alone": forward, "Head, refined": ours}
     row = {name: judge(folder, cameras, scene) for name, scene in scenes.items()}

@@ -1,4 +1,4 @@
-"""What does Blender's side add to a frame? Run with bpy and VIEWSPLAT_PYTHON: `in_blender.py EXTENSION.zip SCENE`.
+"""What does Blender's side add to a frame? Run with bpy and VIEWSPLAT_PYTHON: `in_blender.py EXTENSION.zip SCENE...`.
 
 It installs the extension, so point BLENDER_USER_RESOURCES at a scratch folder.
 """
@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 bpy: Any = importlib.import_module("bpy")
-FRAMES = 48
+FRAMES = 24
 
 
 def part(name: str) -> Any:
@@ -44,21 +44,22 @@ def animation_frame() -> float:
     return 1000 * median(spans)
 
 
-def main(archive: str, splat: str) -> None:
+def main(archive: str, *splats: str) -> None:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
-    bpy.ops.viewsplat.import_splat(filepath=splat)
-    bpy.ops.viewsplat.add_camera_path(kind="orbit", seconds=FRAMES / 24)
     gpu: Any = importlib.import_module("gpu")
     gpu.init()
-    for size in ((640, 360), (1920, 1080)):
-        own, added = viewport_frames(size)
-        print(f"Viewport at {size}: {own:.1f} ms + {added:.1f} ms, {1000 / (own + added):.1f} frames a second")
-    print(
-        f"Animation at 1080p: {(whole := animation_frame()):.1f} ms, {whole / own:.2f} times the backend's", flush=True
-    )
+    print("| Gaussians | Import, s | Viewport at 640x360, ms | At 1080p | Final render at 1080p, ms |\n|" + "---|" * 5)
+    for splat in splats:
+        bpy.ops.wm.read_homefile(use_empty=True)
+        start = time.perf_counter()
+        bpy.ops.viewsplat.import_splat(filepath=splat)
+        row = [f"{bpy.context.object.viewsplat.gaussians:,}", f"{time.perf_counter() - start:.1f}"]
+        bpy.ops.viewsplat.add_camera_path(kind="orbit", seconds=FRAMES / 24)
+        row += ["{:.1f} + {:.1f}".format(*viewport_frames(size)) for size in ((640, 360), (1920, 1080))]
+        print("|", " | ".join([*row, f"{animation_frame():.0f}"]), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:3])
+    main(*sys.argv[1:])
     os._exit(0)

@@ -16,8 +16,8 @@ from ..render.renderer import Renderer
 from ..scene.camera import Camera
 from .neighbours import stereo_partners
 from .patchmatch import MARGIN, Settings, Sources, Sweep, sweep_rows
-from .poses import Shot
 from .sheets import Sheet, pixel_centres, project
+from .shots import Shot
 
 PARTNERS = 4
 COARSEST_PIXELS = 2500

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from .neighbours import surrounding
-from .poses import Shot
 from .sheets import Sheet, sample, sight
+from .shots import Shot
 
 KEPT = 1.12  # Differences up to this factor stay, and View MLPs blend between them. Larger ones would show as seams.
 _STRIDE, _FEWEST_PIXELS, _PARTNERS = 4, 30, 4

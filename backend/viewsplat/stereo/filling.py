@@ -14,8 +14,8 @@ from .filters import blur
 from .masks import Hull
 from .neighbours import stereo_partners
 from .planes import fit_planes
-from .poses import Shot
 from .sheets import Sheet, pixel_centres, sight, unproject
+from .shots import Shot
 
 WITNESSES = 6
 # A match of at least this quality is believed in an unbroken patch of this share of the picture.

@@ -14,8 +14,8 @@ from .evidence import NEIGHBOURS, Layer, context_maps, gather_evidence, join
 from .exposure import estimate_gains
 from .masks import Hull
 from .neighbours import surrounding
-from .poses import Shot
 from .sheets import Sheet, sight
+from .shots import Shot
 
 BACKING_SHARE = 0.06  # Of a layer's budget
 WITNESSES = 12  # The closest photos, which may rule a guess out

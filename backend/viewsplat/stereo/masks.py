@@ -9,8 +9,8 @@ from PIL import Image
 from torch import Tensor
 
 from .filters import highest, inpaint
-from .poses import Shot
 from .sheets import Sheet, inset, pixel_centres, project, sample, unproject
+from .shots import Shot
 
 LEEWAY = 2  # Pixels by which a mask, or a camera, may be off
 _STEPS = sorted(np.linspace(-0.25, 0.25, 51).tolist(), key=abs)  # Changes of log depth to try

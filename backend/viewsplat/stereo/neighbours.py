@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .poses import Shot, parallax
+from .shots import Shot, parallax
 
 USEFUL_PARALLAX, WIDE_PARALLAX = np.radians(3), np.radians(25)
 

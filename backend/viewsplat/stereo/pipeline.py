@@ -20,9 +20,9 @@ from .filling import fill_depth
 from .head import CHUNK, SHIPPED_WEIGHTS, ViewHead, assemble, to_half
 from .layers import make_layers
 from .masks import isolate
-from .poses import FEWEST_POINTS, Shot, among_themselves, place_photos
 from .refine import refine
 from .sheets import Sheet
+from .shots import FEWEST_POINTS, Shot, among_themselves
 
 _OUTLINE_PASSES = 4  # Even a draft is refined if it has masks, or its outline would be ragged.
 _FINEST = 4  # Pixels for each Gaussian of the budget. A sharper picture than that could not be kept.
@@ -75,6 +75,8 @@ class Stereo:
         check_memory(_BASE_GIGABYTES + size / 1e9, "A lower quality, or fewer photos, needs less.")
 
     def place(self, photos: Sequence[Photo], progress: Progress) -> list[Shot]:
+        from .poses import place_photos  # Only this step needs pycolmap.
+
         return place_photos(photos, self.preset.feature_pixels, self._seed, progress)
 
     def measure(self, shots: Sequence[Shot], progress: Progress) -> tuple[list[Shot], list[Sheet]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch.nn.functional import grid_sample
 
-from ..files.photos import Photo, fit
+from ..files.photos import Photo
 from ..progress import Progress
 from ..scene.camera import Camera
 from ..scene.transform import transform_camera
@@ -18,40 +18,10 @@ from ..scene.viewpoints import standing
 from . import diagnosis
 from .mapping import solve
 from .matching import extract_features, match_features
+from .shots import FEWEST_POINTS, Shot, parallax
 
-FEWEST_POINTS = 8  # A photo that sees fewer is not really placed.
 LEAST_PARALLAX = np.radians(0.6)
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class Shot:
-    """A placed photo."""
-
-    camera: Camera  # At the size of the original photo
-    image: Image.Image
-    points: np.ndarray  # (points, 3): the sparse points that it sees
-    tracks: np.ndarray  # Their numbers, which other shots share
-    mask: Image.Image | None = None
-
-    def at(self, pixels: float) -> tuple[Camera, torch.Tensor]:
-        """Its camera and its (3, height, width) sRGB values, reduced to about this many pixels."""
-        size = fit(self.image.size, pixels)
-        image = torch.tensor(np.asarray(self.image.resize(size, Image.Resampling.LANCZOS)))
-        return self.camera.resized(*size), image.permute(2, 0, 1).contiguous() / 255
-
-    def mask_at(self, camera: Camera) -> torch.Tensor:
-        assert self.mask
-        return (
-            torch.tensor(np.asarray(self.mask.resize((camera.width, camera.height), Image.Resampling.BILINEAR))) / 255
-        )
-
-    def picture(self) -> Image.Image:
-        return Image.merge("RGBA", [*self.image.split(), self.mask]) if self.mask else self.image
-
-    @property
-    def depths(self) -> np.ndarray:
-        return (self.points - self.camera.centre) @ self.camera.camera_to_world[:3, 2]
 
 
 def _undistort(image: Image.Image, camera: Camera, bend: float) -> Image.Image:
@@ -80,19 +50,6 @@ def _shot(photo: Photo, model: Any, image: Any) -> Shot:
         inside &= np.ravel(mask)[pixel] > 127
         points, tracks = (points[inside], tracks[inside]) if inside.sum() >= FEWEST_POINTS else (points, tracks)
     return Shot(camera.resized(*photo.size), _undistort(photo.image, camera, bend), points, tracks, mask)
-
-
-def parallax(shot: Shot, other: Shot) -> np.ndarray:
-    """The angle between the two cameras at each of the first one's points."""
-    a, b = shot.camera.centre - shot.points, other.camera.centre - shot.points
-    return np.arctan2(np.linalg.norm(np.cross(a, b), axis=1), (a * b).sum(1))
-
-
-def among_themselves(shots: Sequence[Shot]) -> list[Shot]:
-    """Forget the sparse points that only held-out photos helped to place."""
-    tracks, counts = np.unique(np.concatenate([shot.tracks for shot in shots]), return_counts=True)
-    masks = [np.isin(shot.tracks, tracks[counts > 1]) for shot in shots]
-    return [replace(s, points=s.points[m], tracks=s.tracks[m]) for s, m in zip(shots, masks, strict=True)]
 
 
 def _stand_upright(shots: list[Shot]) -> list[Shot]:

@@ -14,7 +14,7 @@ from ..render.renderer import Renderer
 from ..render.request import Instance
 from ..scene.scene import Scene
 from ..scene.viewpoints import distances
-from .poses import Shot
+from .shots import Shot
 
 OWN_RATES = Rates(mean=0.1, opacity=0.05, scale=0.03, rotation=0.02, colour=0.02, floor=0.003)
 CROSS_RATES = Rates(mean=0.4, opacity=0.05, scale=0.08, rotation=0.04, colour=0, floor=0.003)

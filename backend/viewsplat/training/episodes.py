@@ -23,8 +23,9 @@ from ..stereo.depth import match_depth
 from ..stereo.evidence import Layer, join
 from ..stereo.filling import fill_depth
 from ..stereo.layers import make_layers
-from ..stereo.poses import FEWEST_POINTS, Shot, among_themselves, place_photos
+from ..stereo.poses import place_photos
 from ..stereo.sheets import Sheet
+from ..stereo.shots import FEWEST_POINTS, Shot, among_themselves
 
 GAPS = (2, 3, 4)  # Every second, third or fourth photo of a set is an input.
 PIXELS = 120_000
