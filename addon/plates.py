@@ -49,7 +49,7 @@ def bake_frame(scene: Any, folder: Path, frame: int) -> None:
     helper.view_layers[0].use_pass_z = True
     scene.frame_set(frame)
     helper.frame_set(frame)
-    Engine.collected = collected = []
+    Engine.collected = collected = list[dict[str, np.ndarray]]()
     try:
         bpy.ops.render.render(scene=helper.name)
     except RuntimeError as error:

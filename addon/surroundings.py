@@ -38,7 +38,8 @@ def view_transform(scene: Any) -> tuple[str, str, str] | None:
     """The OpenColorIO configuration, display and view that splats are to be compensated for."""
     if not scene.viewsplat.compensate or scene.view_settings.view_transform == "Standard":
         return None
-    own = Path(bpy.utils.system_resource("DATAFILES", path="colormanagement"), "config.ocio")
+    utilities: Any = bpy.utils
+    own = Path(utilities.system_resource("DATAFILES", path="colormanagement"), "config.ocio")
     config = os.environ.get("BLENDER_OCIO") or os.environ.get("OCIO") or str(own)
     return config, scene.display_settings.display_device, scene.view_settings.view_transform
 

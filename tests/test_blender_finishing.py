@@ -9,7 +9,7 @@ from tiny_networks import write_tiny
 from viewsplat import FrameRequest, Instance, create_renderer, load
 from viewsplat.render.comparison import psnr
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.opengl]
 
 
 @pytest.fixture(scope="module", params=BLENDERS)

@@ -7,7 +7,7 @@ from conftest import EXAMPLES, pixels
 
 from viewsplat.render.comparison import psnr
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.opengl]
 
 
 @pytest.fixture(scope="module", params=BLENDERS)

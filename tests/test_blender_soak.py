@@ -9,6 +9,7 @@ from viewsplat.render.probe import probe_scene
 
 
 @pytest.mark.slow
+@pytest.mark.opengl
 @pytest.mark.parametrize("python", BLENDERS[-1:])
 def test_a_long_day_ends_with_flat_memory_and_nothing_left_over(python, tmp_path):
     for number in range(20):  # 3 MB each, so that one kept for each round would show

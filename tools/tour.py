@@ -1,4 +1,4 @@
-"""Drive a real Blender window under Xvfb and save screenshots: `tour.py BLENDER EXTENSION.zip OUT [PHOTOS]`.
+"""Drive a real Blender window under Xvfb and save screenshots: `tour.py BLENDER EXTENSION.zip OUT`.
 
 It needs xvfb-run, ImageMagick and VIEWSPLAT_PYTHON. The steps are in tour_steps.py.
 """
@@ -12,12 +12,12 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 
 
-def main(blender: str, archive: Path, out: Path, photos: Path = HERE.parent / "examples" / "photos") -> None:
+def main(blender: str, archive: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         display = ["xvfb-run", "--auto-servernum", "--server-args", f"-screen 0 1600x900x24 -fbdir {scratch}"]
         window = ["--factory-startup", "--window-geometry", "0", "0", "1600", "900", "--enable-event-simulate"]
-        steps = ["--python", HERE / "tour_steps.py", "--", archive, photos, scratch]
+        steps = ["--python", HERE / "tour_steps.py", "--", archive, HERE.parent / "examples" / "photos", scratch]
         line = [*display, blender, *window, *map(str, steps)]
         status = subprocess.call(line, env=os.environ | {"BLENDER_USER_RESOURCES": scratch}, timeout=900)
         # Blender's own screenshots are black under Xvfb, so the steps copy the server's frame buffer.

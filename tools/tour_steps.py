@@ -60,9 +60,9 @@ def screenshot(name: str, at_rest: bool = True) -> Steps:
     shutil.copy(OUT / "Xvfb_screen0", OUT / f"{next(_numbers):02}-{name}.xwd")
 
 
-def start_import() -> Steps:
+def start_import(**options: str) -> Steps:
     files = [{"name": path.name} for path in sorted(PHOTOS.iterdir())]
-    call(bpy.ops.viewsplat.import_photos, "INVOKE_DEFAULT", directory=str(PHOTOS), files=files)
+    call(bpy.ops.viewsplat.import_photos, "INVOKE_DEFAULT", directory=str(PHOTOS), files=files, **options)
     yield from screenshot("dialog")
     yield from press("RET")
     yield from until(lambda: part("jobs").running, 5)
@@ -116,23 +116,17 @@ def use_tools() -> Steps:
     assert splat.matrix_world != before
     call(bpy.ops.ed.undo)
     splat = bpy.context.view_layer.objects.active
-    splat.viewsplat.use_crop, splat.viewsplat.crop_size = True, (1.6, 1.6, 1.2)
-    yield from screenshot("cropped")
-    region, handle = view().regions[-1], splat.viewsplat.crop_centre.to_4d()
-    handle.x -= 0.8
-    x, y, _, w = region.data.perspective_matrix @ handle
-    x, y = round(region.x + (x / w + 1) * region.width / 2), round(region.y + (y / w + 1) * region.height / 2)
-    drag = [("MOUSEMOVE", "NOTHING", 1), ("MOUSEMOVE", "NOTHING", 0), ("LEFTMOUSE", "PRESS", 0)]
-    for kind, value, shift in [
-        *drag,
-        *(("MOUSEMOVE", "NOTHING", 20 * n) for n in (1, 2, 3)),
-        ("LEFTMOUSE", "RELEASE", 60),
-    ]:
-        yield from event(kind, value, x + shift, y)
-        yield 0.3
-    yield from screenshot("crop-dragged")
-    assert splat.viewsplat.crop_size.x < 1.55
-    splat.viewsplat.use_crop = False
+    call(bpy.ops.viewsplat.add_region, "EXEC_DEFAULT", True, role="KEEP", shape="CUBE")
+    bpy.context.view_layer.objects.active.scale = 0.9, 0.8, 0.7
+    call(bpy.ops.viewsplat.add_region, "EXEC_DEFAULT", True, role="ERASE", shape="SPHERE")
+    yield from screenshot("regions")
+    yield from press("G")
+    for step in range(8):
+        yield from event("MOUSEMOVE", "NOTHING", 600 + 15 * step, 500 - 6 * step)
+    yield from screenshot("region-in-mid-move")
+    yield from press("RET", 705, 458)
+    bpy.data.batch_remove([child for child in splat.children if child.type == "EMPTY"])
+    yield from screenshot("regions-deleted")
     splat.select_set(False)
     yield from press("LEFTMOUSE")
     assert splat.select_get()
@@ -164,9 +158,77 @@ def beside_a_mesh() -> Steps:
     yield from screenshot("material-preview")
 
 
+def job(operator: Any, **options: Any) -> Steps:
+    call(operator, "INVOKE_DEFAULT", True, **options)
+    assert part("jobs").running
+    yield from until(lambda: not part("jobs").running)
+
+
+def character() -> Steps:
+    scene, splat = bpy.context.scene, bpy.data.objects["examples"]
+    bpy.data.batch_remove([obj for obj in scene.objects if obj.type in ("MESH", "LIGHT") and obj != splat])
+    view().spaces.active.shading.type, bpy.context.view_layer.objects.active = "SOLID", splat
+    yield from job(bpy.ops.viewsplat.add_ground)
+    ground = next(child for child in splat.children if child.viewsplat.is_ground)
+    spot = ground.ray_cast((0.5, -0.6, 0), (0, 0, -1))[1]
+    scene.cursor.location = spot.x, spot.y, spot.z + 0.2
+    yield from job(bpy.ops.viewsplat.make_world)
+    call(
+        bpy.ops.mesh.primitive_monkey_add,
+        size=0.3,
+        location=(spot.x, spot.y, spot.z + 0.075),
+        rotation=(-0.62, 0, -0.3),
+    )
+    call(bpy.ops.object.subdivision_set, level=2)
+    call(bpy.ops.object.shade_smooth)
+    material = bpy.data.materials.new("Steel")
+    material.use_nodes = True
+    for name, value in (("Metallic", 0.7), ("Roughness", 0.25)):
+        material.node_tree.nodes["Principled BSDF"].inputs[name].default_value = value
+    bpy.context.view_layer.objects.active.data.materials.append(material)
+    call(bpy.ops.object.light_add, type="SUN", location=(0, 0, 3), rotation=(0.6, -0.7, 0))
+    sun = bpy.context.view_layer.objects.active.data
+    sun.energy, sun.angle, scene.camera = 1.5, 0.3, bpy.data.objects["04"]
+    yield from screenshot("ground")
+    yield from render("ground-in-eevee")
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 128, False
+    call(bpy.ops.viewsplat.render_with_meshes)
+    yield from render("character")
+    call(bpy.ops.wm.save_as_mainfile, filepath=str(OUT / "shot.blend"))
+    call(bpy.ops.viewsplat.bake_plates, "INVOKE_DEFAULT", True, last=3)
+    yield from screenshot("plates-dialog")
+    yield from press("RET")
+    yield from until(lambda: part("plates").are_in_use(scene), 60)
+    yield from screenshot("plates")
+
+
+def product_for_the_web() -> Steps:
+    bpy.data.batch_remove(bpy.data.objects)
+    call(bpy.ops.viewsplat.stop_rendering_with_meshes)
+    call(bpy.ops.viewsplat.import_photos, "INVOKE_DEFAULT", directory=f"{PHOTOS}/", method="spfv2")
+    yield from screenshot("file-browser")
+    yield from press("ESC")
+    yield from start_import(masks="../masks", method="stereo")
+    yield from until(lambda: not part("jobs").running)
+    scene = bpy.context.scene
+    scene.viewsplat.use_background, view().spaces.active.shading.type = True, "RENDERED"
+    call(bpy.ops.viewsplat.add_camera_path, kind="orbit")
+    scene.frame_set(30)
+    yield from press("NUMPAD_0")
+    yield from screenshot("product")
+    scene.viewsplat.budget, scene.viewsplat.degree = 30_000, "1"
+    yield from job(bpy.ops.viewsplat.preview_export)
+    yield from screenshot("web-preview")
+    call(bpy.ops.viewsplat.end_preview)
+    call(bpy.ops.viewsplat.export_static, "INVOKE_DEFAULT", file_format=".spz", budget=30_000)
+    yield from screenshot("export-browser")
+    yield from press("ESC")
+
+
 def tour() -> Steps:
     preferences = bpy.context.preferences
     preferences.view.render_display_type, preferences.view.smooth_view = "AREA", 0
+    preferences.view.filebrowser_display_type = "SCREEN"
     bpy.ops.extensions.package_install_files(filepath=ARCHIVE, repo="user_default", enable_on_install=True)
     yield from press("ESC")
     bpy.data.batch_remove(bpy.data.objects)
@@ -174,7 +236,15 @@ def tour() -> Steps:
     view().spaces.active.show_region_ui = True
     yield 1
     next(region for region in view().regions if region.type == "UI").active_panel_category = "ViewSplat"
-    for steps in (import_photos(), orbit(), use_tools(), render("f12"), beside_a_mesh()):
+    for steps in (
+        import_photos(),
+        orbit(),
+        use_tools(),
+        render("f12"),
+        beside_a_mesh(),
+        character(),
+        product_for_the_web(),
+    ):
         yield from steps
     call(bpy.ops.preferences.addon_show, module="bl_ext.user_default.viewsplat")
     yield from screenshot("preferences")

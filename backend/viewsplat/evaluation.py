@@ -35,7 +35,7 @@ def _judge(
     renderer: Renderer, rivals: Mapping[str, Instance], camera: Camera, image: Image.Image, backdrop: np.ndarray
 ) -> tuple[Scores, np.ndarray]:
     """The scores, and a sheet of the photo and each rival's picture above its error."""
-    pixels, camera, scores = np.asarray(image.convert("RGBA")) / 255, camera.resized(*image.size), {}
+    pixels, camera, scores = np.asarray(image.convert("RGBA")) / 255, camera.resized(*image.size), Scores()
     photo = backdrop + (pixels[..., :3] - backdrop) * pixels[..., 3:]
     columns = [np.vstack([photo, np.zeros_like(photo)])]
     for prefix, rival in rivals.items():

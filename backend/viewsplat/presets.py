@@ -34,7 +34,7 @@ LICENCE_NOTICE = "Its weights descend from non-commercial ones (MASt3R or VGGT),
 def export_megabytes(gaussians: int, degree: int, suffix: str) -> float:
     """Exact for a PLY, and typical for an SPZ."""
     harmonics = 3 * ((degree + 1) ** 2 - 1)
-    return gaussians * (4 * (17 + harmonics) if suffix == ".ply" else 16.5 + 0.62 * harmonics) / 1e6
+    return gaussians * (4 * (17 + harmonics) if suffix == ".ply" else 19 + 0.45 * harmonics) / 1e6
 
 
 def export_shape(gaussians: int, degree: int, baked: bool, budget: int | None, chosen: int | None) -> tuple[int, int]:

@@ -34,11 +34,12 @@ def _fill(picture: np.ndarray) -> np.ndarray:
 def panorama(renderer: Renderer, instances: Sequence[Instance], centre: np.ndarray, near: float) -> np.ndarray:
     """8-bit sRGB, with the gaps filled."""
     directions, picture = _directions(HEIGHT).reshape(-1, 3), np.zeros((2 * HEIGHT**2, 4), np.float32)
+    half = FACE / 2  # A slightly shorter lens makes the faces overlap.
     for forward, up in _FACES:
-        camera = Camera(FACE, FACE, *[FACE / 2 - 1] * 2, *[FACE / 2] * 2, looking_at(centre, centre + forward, up))
+        camera = Camera(FACE, FACE, half - 1, half - 1, half, half, looking_at(centre, centre + forward, up))
         pixel, _, inside = camera.project(centre + directions)
         picture[inside] = renderer.render(FrameRequest(camera, instances, near)).colour.reshape(-1, 4)[pixel[inside]]
     if not picture[:, 3].any():
         raise ViewSplatError("No splat shows from the 3D cursor.")
-    picture = picture.reshape(HEIGHT, -1, 4)
-    return ((picture[..., :3] + (1 - picture[..., 3:]) * _fill(picture)).clip(0, 1) * 255).round().astype(np.uint8)
+    seen = picture.reshape(HEIGHT, -1, 4)
+    return ((seen[..., :3] + (1 - seen[..., 3:]) * _fill(seen)).clip(0, 1) * 255).round().astype(np.uint8)

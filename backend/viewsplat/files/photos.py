@@ -57,10 +57,10 @@ def _focal(exif: dict[int, float], size: tuple[int, int]) -> float | None:
 
 
 def _from_p3(image: Image.Image) -> Image.Image:
-    def convert(*colour: float) -> list[float]:
+    def convert(*colour: float) -> tuple[float, ...]:
         values = np.array(colour)
         linear = _P3_TO_SRGB @ np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
-        return np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear).tolist()
+        return tuple(np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear))
 
     return image.filter(ImageFilter.Color3DLUT.generate(25, convert))
 
@@ -82,7 +82,7 @@ def _to_srgb(image: Image.Image, info: dict) -> Image.Image:
 
 def _alpha(image: Image.Image) -> Image.Image | None:
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
-    return alpha if alpha and np.min(alpha) < 128 else None
+    return alpha if alpha and np.asarray(alpha).min() < 128 else None
 
 
 @contextmanager
@@ -110,7 +110,7 @@ def _read_mask(path: Path, size: tuple[int, int]) -> Image.Image:
         shapes = f"{image.width} by {image.height}, but its photo, upright, is {size[0]} by {size[1]}"
         raise ViewSplatError(f"Cannot use the mask {path}: it is {shapes}.")
     grey = _alpha(image) or image.convert("L")
-    return grey.point(lambda value: 255 * value) if np.max(grey) == 1 else grey  # Segmenters write 0 and 1.
+    return grey.point(lambda value: 255 * value) if np.asarray(grey).max() == 1 else grey  # Segmenters write 0 and 1.
 
 
 def read_photo(name: str, path: Path, pixels: float, mask_file: Path | None = None) -> Photo:
@@ -129,6 +129,6 @@ def read_photo(name: str, path: Path, pixels: float, mask_file: Path | None = No
     device = f"{exif.get(ExifTags.Base.Model)} {details.get(ExifTags.Base.FocalLength)}"
     mask = _read_mask(mask_file, size) if mask_file else _alpha(upright)
     mask = mask and mask.resize(image.size, Image.Resampling.BILINEAR)
-    if mask and np.max(mask) < 128:
+    if mask and np.asarray(mask).max() < 128:
         raise UnreadablePhotoError(f"Cannot use {path}: its mask is empty. The subject must be white, or opaque.")
     return Photo(name, size, image, _focal(details, size), device, mask)

@@ -107,7 +107,7 @@ def _exp2(builder: ir.IRBuilder, x: ir.Value, degree: int = 4) -> ir.Value:
     rounder = constant(1.5 * 2**23)  # Adding this leaves the nearest integer in the low bits.
     rounded = builder.fadd(x, rounder)
     fit = Chebyshev.interpolate(np.exp2, degree, (-0.5, 0.5)).convert(kind=Polynomial)
-    series = _polynomial(builder, builder.fsub(x, builder.fsub(rounded, rounder)), fit.coef.tolist())
+    series = _polynomial(builder, builder.fsub(x, builder.fsub(rounded, rounder)), fit.coef.astype(float).tolist())
     exponent = builder.shl(builder.bitcast(rounded, INTEGERS), constant(23, INTEGERS))
     return builder.bitcast(builder.add(builder.bitcast(series, INTEGERS), exponent), FLOATS)
 

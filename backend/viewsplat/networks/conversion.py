@@ -88,7 +88,7 @@ def to_scene(prediction: Prediction, photos: Sequence[Photo]) -> Scene:
     side, kept = math.isqrt(raw.shape[1]), np.ones(raw.shape[:2], bool)
     for row, photo in zip(kept, photos, strict=True):
         if photo.mask:
-            row[:] = np.ravel(square(lens_of(photo), photo.mask, side)[1]) > 127
+            row[:] = np.asarray(square(lens_of(photo), photo.mask, side)[1]).ravel() > 127
     if not kept.any():
         raise ViewSplatError("The networks see only the middle square of each photo, and the masks are empty there.")
     distance = float(np.median(np.linalg.norm(raw[..., :3] - poses[:, None, :3, 3], axis=2)[kept]))

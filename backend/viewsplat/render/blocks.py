@@ -24,7 +24,7 @@ def to_blocks(table: np.ndarray) -> np.ndarray:
     kind, carrier = (np.float16, np.uint16) if table.dtype == np.float16 else (np.float32, np.float32)
     blocks = np.empty((-(-len(table) // LANES), table.shape[1], LANES), kind)
     blocks[-1:] = np.nan
-    spread(_interleave, np.require(table, kind, "CAW").view(carrier), blocks.view(carrier))
+    spread(_interleave, np.require(table, kind, ["C", "A", "W"]).view(carrier), blocks.view(carrier))
     return blocks.view(carrier)
 
 

@@ -60,11 +60,13 @@ def mlp_table(scene: Scene) -> tuple[Wiring, np.ndarray]:
     live = np.asarray(mlps.layers.any(axis=(0, 2)))
     if len(mlps.layers) == 1 and np.count_nonzero(mlps.layers) <= _SPARSE * live.sum():
         return wire(mlps.hidden, mlps.outputs, mlps.layers[0]), to_blocks(mlps.codes)
-    selection, count = np.eye(len(live), len(live) + 1)[:, np.append(live, True)], len(mlps.codes)
+    wiring, count = wire_directly(mlps), len(mlps.codes)
+    links = wiring.links[live[wiring.links["column"]]]
+    order, links["column"] = links["column"].copy(), np.arange(len(links))  # The table is then read from end to end.
     halves = mlps.codes.dtype == np.float16 and count * live.sum() > _CACHED_WEIGHTS
     check_memory(count * int(live.sum()) * (2 if halves else 4) / 1e9, "Its View MLPs take that much once expanded.")
     table = np.empty((-(-count // LANES), live.sum(), LANES), np.uint16 if halves else np.float32)
     for first in range(0, count, _CHUNK):
-        weights = mlps.expand(live, slice(first, first + _CHUNK))
+        weights = mlps.expand(order, slice(first, first + _CHUNK))
         table[first // LANES : (first + _CHUNK) // LANES] = to_blocks(weights.astype(np.float16) if halves else weights)
-    return wire(mlps.hidden, mlps.outputs, selection), table
+    return Wiring(links, int((links["target"] >= HIDDEN).sum()), mlps.hidden), table

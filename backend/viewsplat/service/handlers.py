@@ -122,8 +122,9 @@ class Handlers:
         from .importing import from_file
 
         asked, path = _with_arrays(request["target"]), Path(request["path"])
-        target = Target(**asked | {"frozen_for": asked["frozen_for"] and Camera(**_with_arrays(asked["frozen_for"]))})
-        report = export(self._instance(request["instance"]), path, target, progress=self._progress)
+        if asked["frozen_for"]:
+            asked["frozen_for"] = Camera(**_with_arrays(asked["frozen_for"]))
+        report = export(self._instance(request["instance"]), path, Target(**asked), progress=self._progress)
         return {"report": report} | (from_file(path, None, path.parent) if request["reopen"] else {})
 
     def on_ground(self, request: Message) -> Message:

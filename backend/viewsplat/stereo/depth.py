@@ -143,6 +143,6 @@ def match_depth(shots: Sequence[Shot], pixels: float, seed: int, renderer: Rende
         else:
             planes = [_first_planes(shot, camera) for shot, (camera, _) in zip(shots, views, strict=True)]
         sheets = [Sheet(*view, start, torch.zeros_like(start[0])) for view, start in zip(views, planes, strict=True)]
-        sheets = [replace(s, mask=shot.mask and shot.mask_at(s.camera)) for s, shot in zip(sheets, shots, strict=True)]
+        sheets = [replace(s, mask=shot.mask_at(s.camera)) for s, shot in zip(sheets, shots, strict=True)]
         sheets = _match_level(sheets, [*map(depth_range, shots)], partners, count, rng, renderer, tick)
     return sheets

@@ -34,7 +34,7 @@ def _sharpness(photo: Photo, pixels: float) -> np.ndarray:
         bends = [np.diff(smooth, 2, axis) for axis in (0, 1)]
         bends += [turned[2:, 2:] - 2 * turned[1:-1, 1:-1] + turned[:-2, :-2] for turned in (smooth, smooth[::-1])]
         energies.append([np.square(bend).mean() + 1e-6 for bend in bends])
-    return np.divide(*energies)
+    return np.divide(energies[0], energies[1])
 
 
 def screen(photos: Sequence[Photo]) -> list[Photo]:

@@ -27,7 +27,7 @@ def _detailed(shot: Shot, sheet: Sheet, pixels: float) -> Sheet:
     if camera.width <= sheet.camera.width:
         return sheet
     trust = interpolate(sheet.trust[None, None], colour.shape[1:], mode="nearest-exact")[0, 0]
-    return Sheet(camera, colour, rescale_planes(sheet.planes, camera), trust, shot.mask and shot.mask_at(camera))
+    return Sheet(camera, colour, rescale_planes(sheet.planes, camera), trust, shot.mask_at(camera))
 
 
 def _unseen(backing: Sheet, witnesses: Sequence[Sheet]) -> Tensor:

@@ -18,11 +18,10 @@ _STEPS = sorted(np.linspace(-0.25, 0.25, 51).tolist(), key=abs)  # Changes of lo
 
 def isolate(shot: Shot) -> Shot:
     """Paint the subject's colours out over its background, so that none of that can fringe the outline."""
-    if not shot.mask:
+    if (mask := shot.mask_at(shot.camera.resized(*shot.image.size))) is None:
         return shot
-    camera, colour = shot.at(np.inf)
-    solid = -highest(-shot.mask_at(camera)[None], 1)[0] > 0.9
-    painted = inpaint(colour, (solid if solid.any() else shot.mask_at(camera) > 0.5).float())
+    solid = -highest(-mask[None], 1)[0] > 0.9
+    painted = inpaint(shot.at(np.inf)[1], (solid if solid.any() else mask > 0.5).float())
     return replace(shot, image=Image.fromarray((255 * painted).round().byte().permute(1, 2, 0).numpy()))
 
 

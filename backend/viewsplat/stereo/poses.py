@@ -33,7 +33,7 @@ def _undistort(image: Image.Image, camera: Camera, bend: float) -> Image.Image:
     y = (torch.arange(camera.height)[:, None] + 0.5 - camera.cy) / camera.fy
     factor = 2 * (1 + bend * (x * x + y * y))
     grid = torch.dstack([x * factor * camera.fx / camera.width, y * factor * camera.fy / camera.height])
-    pixels = torch.tensor(np.atleast_3d(image)).permute(2, 0, 1)[None].float()
+    pixels = torch.tensor(np.atleast_3d(np.asarray(image))).permute(2, 0, 1)[None].float()
     straight = grid_sample(pixels, grid[None], "bicubic", "border", align_corners=False)[0]
     return Image.fromarray(straight.permute(1, 2, 0).round().clamp(0, 255).byte().squeeze(2).numpy())
 
@@ -47,7 +47,7 @@ def _shot(photo: Photo, model: Any, image: Any) -> Shot:
     mask = photo.mask and _undistort(photo.mask, camera, bend)
     if mask:  # The subject's own points set the range of depth, and the scene's centre.
         pixel, _, inside = camera.resized(*mask.size).project(points)
-        inside &= np.ravel(mask)[pixel] > 127
+        inside &= np.asarray(mask).ravel()[pixel] > 127
         points, tracks = (points[inside], tracks[inside]) if inside.sum() >= FEWEST_POINTS else (points, tracks)
     return Shot(camera.resized(*photo.size), _undistort(photo.image, camera, bend), points, tracks, mask)
 

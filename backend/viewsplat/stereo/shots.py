@@ -29,8 +29,9 @@ class Shot:
         image = torch.tensor(np.asarray(self.image.resize(size, Image.Resampling.LANCZOS)))
         return self.camera.resized(*size), image.permute(2, 0, 1).contiguous() / 255
 
-    def mask_at(self, camera: Camera) -> torch.Tensor:
-        assert self.mask
+    def mask_at(self, camera: Camera) -> torch.Tensor | None:
+        if not self.mask:
+            return None
         return (
             torch.tensor(np.asarray(self.mask.resize((camera.width, camera.height), Image.Resampling.BILINEAR))) / 255
         )

@@ -120,7 +120,7 @@ class NetworkCourse:
         if not (sequences := self._sources[np.random.default_rng([recipe.seed, step]).integers(len(self._sources))]()):
             return 0.0
         length, (narrowest, widest), photo = sequences[rng.integers(len(sequences))]
-        gap = min(int(rng.integers(narrowest, np.interp(done, (0, 0.5), (narrowest, widest)) + 1)), length - 1)
+        gap = min(int(rng.integers(narrowest, int(np.interp(done, (0, 0.5), (narrowest, widest))) + 1)), length - 1)
         first = int(rng.integers(length - gap))
         contexts, target = [photo(first), photo(first + gap)], photo(first + int(rng.integers(1, gap)))
         picture, truth, reprojection = draw_target(self._network, self._renderer, contexts, target, done)

@@ -7,6 +7,7 @@ from numpy import float32
 
 from ...kernels.compiler import shared
 from ...kernels.gpu import THREADS, gpu_kernel
+from ...kernels.lanes import Truth
 from ..maths.falloff import OPAQUE, add_pixel, cover_slope, coverage, gradient_row, room, whiten
 from ..maths.layout import BLENDED_ROWS, COLOUR, DEPTH, REACH, SHAPE, U, V
 from ..maths.order import SPLAT_BITS
@@ -57,7 +58,8 @@ def blend_tiles(
     batch = cuda.shared.array((THREADS, BLENDED_ROWS), numba.float32)
     tile, thread = cuda.blockIdx.x, cuda.threadIdx.x
     (x, y), end = _pixel(tile, thread, width), ends[tile]
-    limit, tint, z, clear, is_open = _limit(occluder, x, y, width, height), (ZERO, ZERO, ZERO), ZERO, UNIT, True
+    limit, tint, z, clear = _limit(occluder, x, y, width, height), (ZERO, ZERO, ZERO), ZERO, UNIT
+    is_open: Truth = True
     for first in range(end - counts[tile], end, THREADS):
         if not cuda.syncthreads_or(np.int32(is_open)):
             break

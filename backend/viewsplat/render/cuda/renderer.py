@@ -42,7 +42,7 @@ class CudaRenderer(Renderer):
             return array.detach().contiguous()
         if array.dtype.names:  # torch has no records.
             return cuda.to_device(array)
-        array = np.require(array.view(np.float16) if array.dtype == np.uint16 else array, requirements="CW")
+        array = np.require(array.view(np.float16) if array.dtype == np.uint16 else array, requirements=["C", "W"])
         return torch.from_numpy(array).to(self.memory)
 
     def get(self, array: Tensor) -> np.ndarray:

@@ -1,0 +1,30 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest, macos-latest]
+        python: ["3.11", "3.13"] # Each brings the release of bpy that is built for it.
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    env:
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - if: runner.os == 'Linux'
+        run: python tools/run.py lint
+      # Only the Linux runners have a software OpenGL for the tests that draw a viewport.
+      - run: python tools/run.py test ${{ runner.os != 'Linux' && '-m "not opengl"' || '' }}
