@@ -144,7 +144,7 @@ def render_mask(path: Path) -> None:
     Image.open(scene.render.filepath).getchannel("A").save(path, optimize=True)
 
 
-def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples: int, masks: bool) -> None:
+def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples: int) -> None:
     scene: Any = bpy.context.scene
     scene.render.engine, scene.cycles.samples = "CYCLES", samples
     scene.render.resolution_x, scene.render.resolution_y = WIDTH, HEIGHT
@@ -164,7 +164,7 @@ def photograph(folder: Path, views: dict[str, tuple[float, int, float]], samples
             scene.render.filepath = str(Path(scratch, "frame.png"))
             bpy.ops.render.render(write_still=True)
             Image.open(scene.render.filepath).convert("RGB").save(folder / name, quality=93, exif=exif)
-            if masks:
+            if views is VIEWS:
                 render_mask(folder / "masks" / f"{Path(name).stem}.png")
         frames.append({"file_path": name, "transform_matrix": [list(row) for row in camera.matrix_world]})
     focal = WIDTH * LENS_MM / camera.data.sensor_width
@@ -178,4 +178,4 @@ if __name__ == "__main__":
     ring = parser.parse_args().ring
     bpy.ops.wm.read_factory_settings(use_empty=True)
     build_still_life(all_round=bool(ring))
-    photograph(*((ring, RING, 10) if ring else (Path(__file__).parent, VIEWS, 96)), masks=not ring)
+    photograph(*((ring, RING, 10) if ring else (Path(__file__).parent, VIEWS, 96)))

@@ -70,6 +70,8 @@ class BakePlates(bpy.types.Operator):
         return (self._advance(context) if event.type == "TIMER" else None) or {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
+        if not hasattr(self, "_left"):  # Blender also calls this when the dialog is dismissed.
+            return
         self._scene.frame_set(self._shown)
         if self._timer:
             context.window_manager.event_timer_remove(self._timer)

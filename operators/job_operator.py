@@ -73,6 +73,8 @@ class JobOperator(bpy.types.Operator):
         return self._advance(context, 0) or {"PASS_THROUGH"}
 
     def cancel(self, context: Any) -> None:
+        if not hasattr(self, "_job"):  # Blender also calls this when a dialog is dismissed.
+            return
         self._job.end(wait=not self._timer)
         if self._timer:
             context.window_manager.event_timer_remove(self._timer)

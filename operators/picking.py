@@ -88,6 +88,8 @@ class PickingOperator(OnSplat, bpy.types.Operator):
                     region.tag_redraw()
 
     def cancel(self, context: Any) -> None:
+        if not hasattr(self, "_marks"):  # Blender also calls this when a dialog is dismissed.
+            return
         bpy.types.SpaceView3D.draw_handler_remove(self._marks, "WINDOW")
         self._area.header_text_set(None)
         self._area.tag_redraw()
