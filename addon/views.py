@@ -12,6 +12,7 @@ from . import viewport
 from .cameras import frame_message
 from .instances import splat_instances, splats_by_key
 from .properties import is_splat
+from .region_outlines import draw_region_outlines
 from .regions import region_messages
 from .session import is_rendering
 from .stand_in import follow_regions
@@ -109,8 +110,9 @@ def attach() -> None:
     space: Any = bpy.types.SpaceView3D
     for hook, function in _hooks():
         hook.append(function)
-    for draw, stage in ((_draw_over_other_engines, "POST_VIEW"), (_draw_message, "POST_PIXEL")):
-        _handles.append(space.draw_handler_add(draw, (), "WINDOW", stage))
+    for draw in (_draw_over_other_engines, draw_region_outlines):
+        _handles.append(space.draw_handler_add(draw, (), "WINDOW", "POST_VIEW"))
+    _handles.append(space.draw_handler_add(_draw_message, (), "WINDOW", "POST_PIXEL"))
 
 
 def detach() -> None:

@@ -49,12 +49,8 @@ class AddGround(OnSplat, JobOperator):
         mesh.shade_smooth()
         mesh.materials.append(_material())
         ground: Any = bpy.data.objects.new(mesh.name, mesh)
-        ground.parent, ground.viewsplat.is_ground, ground.is_shadow_catcher, ground.display_type = (
-            splat,
-            True,
-            True,
-            "WIRE",
-        )
+        ground.parent, ground.display_type = splat, "WIRE"
+        ground.viewsplat.is_ground = ground.is_shadow_catcher = True
         # Light and reflections come from the world and the lamps, which a guessed mesh must not block.
         ground.visible_shadow = ground.visible_diffuse = ground.visible_glossy = ground.visible_transmission = False
         add_beside(splat, context.scene, ground)

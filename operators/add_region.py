@@ -30,14 +30,8 @@ class AddRegion(OnSplat, bpy.types.Operator):
         context.view_layer.update()
         splat, box = active_splat(context), np.eye(4)
         box[:3, 3], size = usual_box(splat)
-        radius = (
-            _ERASED_SHARE * size.max()
-            if self.role == "ERASE"
-            else size.max() / 2
-            if self.shape == "SPHERE"
-            else size / 2
-        )
-        box[:3, :3] *= radius
+        around = size.max() / 2 if self.shape == "SPHERE" else size / 2
+        box[:3, :3] *= _ERASED_SHARE * size.max() if self.role == "ERASE" else around
         box = upright_to_object(splat) @ box
         if self.role == "ERASE":
             box[:3, 3] = splat.matrix_world.inverted_safe() @ context.scene.cursor.location

@@ -52,10 +52,8 @@ class ImportPhotos(SceneOptions, ImportOperator):
         layout.prop(self, "method")
         layout.prop(self, "quality" if self.method == "stereo" else "checkpoint")
         if self.method != "stereo":
-            download = f"Downloads {CHECKPOINT_GIGABYTES[self.method]} GB or a little more, once. " * (
-                not self.checkpoint
-            )
-            draw_wrapped(layout, download + LICENCE_NOTICE, 36, "INFO")
+            download = f"Downloads {CHECKPOINT_GIGABYTES[self.method]} GB or a little more, once. "
+            draw_wrapped(layout, LICENCE_NOTICE if self.checkpoint else download + LICENCE_NOTICE, 30, "INFO")
         layout.prop(self, "masks")
         super().draw(context)
 

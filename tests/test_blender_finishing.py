@@ -27,7 +27,7 @@ def test_compensated_mid_tones_are_within_five_levels(blender, transform):
     ours, plain = (
         255 * np.abs(blender.picture(name)[..., :3] - standard).max(2)[middle] for name in (transform, "uncompensated")
     )
-    print(transform, ours.mean(), np.percentile(ours, 99), ours.max(), plain.mean())
+    print(f"Levels: mean {ours.mean():.2f}, most {ours.max():.0f}; uncompensated mean {plain.mean():.1f}")
     assert blender.facts["kept transform"] == ["AgX", True] and np.percentile(ours, 99) <= 5 < plain.mean()
 
 

@@ -22,7 +22,7 @@ def test_a_long_day_ends_with_flat_memory_and_nothing_left_over(python, tmp_path
     (tmp_path / "temporary").mkdir()
     facts = play(python, "soak", tmp_path, TMPDIR=str(tmp_path / "temporary")).facts
     blender, midway, last, children, files = np.array(facts["memory"]).T
-    print(blender / 1e6, midway / 1e6, last / 1e6, facts["frames"], facts["drawn"], files)
+    print(f"Megabytes in each round: Blender {blender // 1e6}, the backend {last // 1e6}")
     assert facts["frames"] >= 2000 and facts["drawn"] >= 1970
     assert np.median(blender[-5:]) - np.median(blender[2:7]) < 10e6 and np.median(last - midway) < 2e6
     assert children.max() == 1 and files.max() <= 2

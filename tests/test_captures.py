@@ -150,11 +150,6 @@ def test_only_the_masked_subject_becomes_gaussians(source, tmp_path):
     scene = reconstruct(photos, "draft", masks=None if source == "alpha" else EXAMPLES / "masks")
     for picture, photo, mask in held_out(scene):
         alpha = picture[..., 3]
-        print(
-            source,
-            np.minimum(alpha, mask).sum() / np.maximum(alpha, mask).sum(),
-            psnr(picture, photo * mask[..., None]),
-        )
         assert np.minimum(alpha, mask).sum() / np.maximum(alpha, mask).sum() > 0.9
         assert psnr(picture, photo * mask[..., None]) > 24
 

@@ -120,9 +120,10 @@ def test_a_bad_checkpoint_is_refused_by_name_and_runs_no_code(tiny, tmp_path, mo
 
 
 @pytest.fixture
-def hub(tiny, tmp_path, monkeypatch):
+def hub(tmp_path, monkeypatch):
     """A stand-in for the hub, whose first answer breaks off midway."""
-    data, asked = tiny["spfv2"].read_bytes(), []
+    padding = torch.zeros(3_000_000)  # The client keeps only whole pieces of 10 MB.
+    data, asked = write_tiny("spfv2", tmp_path / "served.ckpt", padding=padding).read_bytes(), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -139,9 +140,7 @@ def hub(tiny, tmp_path, monkeypatch):
                 self.send_header(name, str(value))
             self.end_headers()
             if found and self.command == "GET":
-                self.wfile.write(
-                    data[first:] if len([a for a in asked if a[0] == "GET"]) > 1 else data[: len(data) - 99]
-                )
+                self.wfile.write(data[first:] if first else data[:-99])
 
         do_GET = do_HEAD
 
@@ -149,7 +148,7 @@ def hub(tiny, tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-        for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE"):
+        for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY"):
             monkeypatch.delenv(name, raising=False)
         yield asked
         server.shutdown()
@@ -159,12 +158,9 @@ def hub(tiny, tmp_path, monkeypatch):
 def test_a_download_is_announced_survives_a_break_and_then_needs_no_network(hub, tmp_path):
     line = "reconstruct", *PATHS[:2], "-o", tmp_path / "a.vsplat", "--method"
     notice = command(*line, "spfv2").stderr
-    print(hub)
-    assert (
-        "is a download of 0.0 GB" in notice
-        and "non-commercial" in notice
-        and [kind for kind, _ in hub].count("GET") == 2
-    )
+    assert "is a download of 0.0 GB" in notice and "non-commercial" in notice
+    whole, rest = (span for kind, span in hub if kind == "GET")
+    assert whole is None and int(rest[6:-1]) > 10e6
     hub.clear()
     assert not command(*line, "spfv2").stderr.strip() and not hub
     assert "Cannot download re10k_spf_viewsplat.ckpt" in command(*line, "spf", check=False).stderr

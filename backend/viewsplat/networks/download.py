@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from tqdm import tqdm
 
 from ..errors import ViewSplatError
@@ -35,6 +35,7 @@ def find_checkpoint(method: Method, checkpoint: PathName | None, online: bool, p
         def display(self, *_: Any, **__: Any) -> None:
             progress("Downloading", min(self.n / (self.total or float("inf")), 1))
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # Or the client would report on the machine as it downloads.
     try:
         gigabytes = (get_hf_file_metadata(hf_hub_url(REPOSITORY, name)).size or 0) / 1e9
         _log.warning("The checkpoint %s is a download of %.1f GB. %s", name, gigabytes, LICENCE_NOTICE)
