@@ -22,7 +22,12 @@ def on_background(colour: str | None) -> Callable[[Frame], Frame]:
         values = np.array([*ImageColor.getrgb(colour)[:3], 255] if colour else [0] * 4, np.float32) / 255
     except ValueError as error:
         raise ViewSplatError(f"The background must be a colour's name or #RRGGBB, not {colour!r}.") from error
-    return lambda frame: Frame(frame.colour + (1 - frame.colour[..., 3:]) * values, frame.depth) if colour else frame
+
+    def finish(frame: Frame) -> Frame:
+        alpha = frame.colour[..., 3:]  # Colours are clipped to it first, as they are in a transparent picture.
+        return Frame(np.minimum(frame.colour, alpha) + (1 - alpha) * values, frame.depth) if colour else frame
+
+    return finish
 
 
 def write_png(pixels: np.ndarray, path: Path) -> None:

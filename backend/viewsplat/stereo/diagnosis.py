@@ -19,7 +19,7 @@ ADVICE = "Take sharp photos of one still subject, a step apart, so that each ove
 NETWORK_ADVICE = (
     "For a few photos that overlap little, try the method spfv2, which is a large, non-commercial download."
 )
-BLURRED = 0.22  # Of the set's usual sharpness
+BLURRED = 0.2  # Of the set's usual sharpness. Sharp photos of real sets stay above 0.45.
 FEWEST_FEATURES, FIRM_MATCHES = 30, 40
 STILL, STILL_SHARE = 0.001, 0.3  # A match that moved less than this share of the long side stood still.
 TURN_ERROR = 0.002  # What a turn of the camera may leave unexplained, as a share of the long side
@@ -27,14 +27,14 @@ _log = logging.getLogger(__name__)
 
 
 def _sharpness(photo: Photo, pixels: float) -> np.ndarray:
-    """Fine detail over coarse, which depends little on exposure or content. It has four directions, for shakes."""
+    """Fine detail, half-corrected by coarse for exposure and content. It has four directions, for shakes."""
     grey = np.asarray(photo.image.convert("L").resize(fit(photo.image.size, pixels)), np.float32)
     energies = []
     for smooth in (ndimage.gaussian_filter(grey, sigma) for sigma in (0.8, 2.5)):
         bends = [np.diff(smooth, 2, axis) for axis in (0, 1)]
         bends += [turned[2:, 2:] - 2 * turned[1:-1, 1:-1] + turned[:-2, :-2] for turned in (smooth, smooth[::-1])]
         energies.append([np.square(bend).mean() + 1e-6 for bend in bends])
-    return np.divide(energies[0], energies[1])
+    return energies[0] / np.sqrt(energies[1])
 
 
 def screen(photos: Sequence[Photo]) -> list[Photo]:
