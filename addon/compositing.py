@@ -93,7 +93,15 @@ def _join(scene: Any, name: str, blend: str, source: Any, place: tuple[float, fl
 
 def set_up(scene: Any, layer: Any) -> None:
     take_out(scene)
-    helper, shadows = _new_helper(scene, layer), has_ground(scene)
+    engine, shadows = scene.render.engine, has_ground(scene)
+    if shadows:  # Only Cycles offers the shadow pass. A link to it waits there while another engine is chosen.
+        scene.render.engine = "CYCLES"
+    _add_nodes(scene, layer, shadows)
+    scene.render.engine = engine
+
+
+def _add_nodes(scene: Any, layer: Any, shadows: bool) -> None:
+    helper = _new_helper(scene, layer)
     # The meshes need an alpha to go over the splats behind them. The world comes back from its own pass.
     scene.render.film_transparent = layer.use_pass_environment = True
     if shadows:

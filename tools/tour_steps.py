@@ -170,7 +170,7 @@ def character() -> Steps:
     view().spaces.active.shading.type, bpy.context.view_layer.objects.active = "SOLID", splat
     yield from job(bpy.ops.viewsplat.add_ground)
     ground = next(child for child in splat.children if child.viewsplat.is_ground)
-    spot = ground.ray_cast((0.45, -0.95, 0), (0, 0, -1))[1]
+    spot = ground.ray_cast((0.4, -0.85, 0), (0, 0, -1))[1]
     scene.cursor.location = spot.x, spot.y, spot.z + 0.2
     yield from job(bpy.ops.viewsplat.make_world)
     call(
@@ -186,13 +186,12 @@ def character() -> Steps:
     for name, value in (("Metallic", 0.7), ("Roughness", 0.25)):
         material.node_tree.nodes["Principled BSDF"].inputs[name].default_value = value
     bpy.context.view_layer.objects.active.data.materials.append(material)
-    call(bpy.ops.object.light_add, type="SUN", location=(0, 0, 3), rotation=(-0.3, -0.8, 0))
+    call(bpy.ops.object.light_add, type="SUN", location=(0, 0, 3), rotation=(0.1, -0.95, 0))
     sun = bpy.context.view_layer.objects.active.data
-    sun.energy, sun.angle, scene.camera = 1.5, 0.3, bpy.data.objects["04"]
+    sun.energy, sun.angle, scene.camera = 3.5, 0.15, bpy.data.objects["04"]
     yield from screenshot("ground")
     yield from render("ground-in-eevee")
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 96, False
-    call(bpy.ops.viewsplat.render_with_meshes)
     yield from render("character")
     bpy.data.images["Render Result"].save_render(str(OUT / "character.png"))
     call(bpy.ops.wm.save_as_mainfile, filepath=str(OUT / "shot.blend"))
@@ -216,6 +215,7 @@ def product_for_the_web() -> Steps:
     call(bpy.ops.viewsplat.add_camera_path, kind="orbit")
     scene.frame_set(30)
     yield from press("NUMPAD_0")
+    view().spaces.active.overlay.show_overlays = False
     yield from screenshot("product")
     scene.viewsplat.budget, scene.viewsplat.degree = 30_000, "1"
     yield from job(bpy.ops.viewsplat.preview_export)

@@ -115,6 +115,7 @@ def ground_and_plates():
     render("cube")
     render("cube alone", (ground, "hide_render", True))
     scene.render.engine = "BLENDER_WORKBENCH"
+    ops.render_with_meshes()
     bpy.context.view_layer.update()
     scene.render.engine = "CYCLES"
     render("cube again")
