@@ -23,15 +23,17 @@ def draw_region_outlines() -> None:
     splat = active.parent if active and is_region(active) else active
     if not (splat and is_splat(splat) and space.overlay.show_overlays):
         return
+    state: Any = gpu.state
+    matrices: Any = gpu.matrix
     shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("viewportSize", state.viewport_get()[2:])
     shader.uniform_float("lineWidth", 1.5 * context.preferences.system.ui_scale)
-    gpu.state.blend_set("ALPHA")
+    state.blend_set("ALPHA")
     for region in filter(is_region, splat.children):
         if region.viewsplat.region in _COLOURS and region.visible_get(viewport=space):
             ends = (_SPHERE if region.empty_display_type == "SPHERE" else _BOX) * region.empty_display_size
             shader.uniform_float("color", _COLOURS[region.viewsplat.region])
-            with gpu.matrix.push_pop():
-                gpu.matrix.multiply_matrix(region.matrix_world)
+            with matrices.push_pop():
+                matrices.multiply_matrix(region.matrix_world)
                 batch_for_shader(shader, "LINES", {"pos": ends.tolist()}).draw(shader)
-    gpu.state.blend_set("NONE")
+    state.blend_set("NONE")
