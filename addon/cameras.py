@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import CameraMessage, FrameMessage, InstanceMessage
-from .backend_process import BackendError
 
 
 def frame_message(

@@ -1,11 +1,11 @@
-"""A memory-mapped file that the backend draws frames in. It holds one at a time."""
+"""Shared memory that the backend draws frames in. It holds one at a time."""
 
-import contextlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..backend.viewsplat import frame_memory
 from ..backend.viewsplat.protocol import Encoding, FrameMessage, pixel_layout
 from .session import Pending, Session
 
@@ -30,16 +30,16 @@ class Canvas:
         colour_bytes, depth_bytes = pixel_layout(camera, encoding)
         needed, size = colour_bytes + depth_bytes, (camera["height"], camera["width"])
         if not self._path or self._path.parent != self._session.backend.folder or len(self._bytes) < needed:
-            self.close()  # Windows cannot resize a mapped file.
+            self.close()
             self._path = self._session.new_path()
-            self._bytes = np.asarray(np.memmap(self._path, np.uint8, "w+", shape=needed))
+            self._bytes = np.frombuffer(frame_memory.attach(self._path, needed, create=True), np.uint8)
         colour = self._bytes[:colour_bytes].view(np.uint8 if encoding == "srgb8" else np.float32)
         self.pixels = Pixels(colour.reshape(-1, *size, 4), self._bytes[colour_bytes:needed].view("f4").reshape(size))
-        request = {"type": "frame", "samples": samples, "encoding": encoding, "path": str(self._path)}
-        return self._session.ask(request | options, (i for sample in samples for i in sample["instances"]))
+        request = {"type": "frame", "samples": samples, "encoding": encoding}
+        memory = {"path": str(self._path), "size": len(self._bytes)}
+        return self._session.ask(request | memory | options, (i for sample in samples for i in sample["instances"]))
 
     def close(self) -> None:
         path, self._path, self._bytes = self._path, None, np.empty(0, np.uint8)
         if path:
-            with contextlib.suppress(OSError):  # On Windows it goes later, with the backend's folder.
-                path.unlink()
+            path.unlink(missing_ok=True)

@@ -9,9 +9,9 @@ import bpy
 import gpu
 import numpy as np
 
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import FrameMessage
 from . import surroundings
-from .backend_process import BackendError
 from .cameras import cut_out, through_camera
 from .canvas import Canvas
 from .instances import splat_instances

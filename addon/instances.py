@@ -1,14 +1,12 @@
 """Read splat objects: where they are, how they are set, and their data."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..backend.viewsplat.protocol import InstanceMessage, RegionMessage
-from .backend_process import BackendError
 from .properties import is_splat
 from .regions import region_messages
 from .stand_in import scene_to_object
@@ -28,6 +26,11 @@ def instance_message(splat: Any, object_to_world: Any, regions: list[RegionMessa
     )
 
 
+def _made_by_own_modifier(instance: Any) -> bool:
+    """Blender presents a copy of the stand-in, as from an Array, as an instance of the object itself."""
+    return instance.is_instance and instance.parent.original == instance.object.original
+
+
 def splat_instances(depsgraph: Any, view: Any = None) -> list[InstanceMessage]:
     """The evaluated splats. With a 3D view, only those that it shows."""
     regions_of = cache(
@@ -38,6 +41,7 @@ def splat_instances(depsgraph: Any, view: Any = None) -> list[InstanceMessage]:
         for instance in depsgraph.object_instances
         if is_splat(instance.object)
         and instance.show_self
+        and not _made_by_own_modifier(instance)
         and (
             (instance.parent or instance.object).visible_in_viewport_get(view)
             if view
@@ -49,15 +53,3 @@ def splat_instances(depsgraph: Any, view: Any = None) -> list[InstanceMessage]:
 def splats_by_key() -> dict[str, Any]:
     objects: Any = bpy.data.objects
     return {obj.viewsplat.key: obj for obj in objects if is_splat(obj)}
-
-
-def scene_bytes(splat: Any) -> bytes:
-    """The .vsplat file: packed, or on disk after File > External Data > Unpack."""
-    blob = splat.viewsplat.data
-    if blob.packed_file:
-        return blob.packed_file.data
-    path = bpy.path.abspath(blob.filepath_raw, library=blob.library)
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise BackendError(f"The data of the splat {splat.name} is missing: {path}") from error

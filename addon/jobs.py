@@ -10,11 +10,14 @@ running: list["Job"] = []
 class Job:
     def __init__(self, title: str, session: Session, pending: Pending) -> None:
         self.title, self.session, self.pending = title, session, pending
+        self.waiting_for = ""  # What keeps a finished job's result from being added
         self._started = time.monotonic()
         running.append(self)
 
     def status(self) -> tuple[str, float]:
         """The stage with the time left, and the fraction done."""
+        if self.waiting_for:
+            return f"Ready, waiting for {self.waiting_for}", 1
         stage, done = self.pending.backend.progress
         if done < 0.1:
             return stage, done

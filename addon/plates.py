@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..backend.viewsplat.errors import BackendError
 from . import compositing, versions
-from .backend_process import BackendError
 from .engine import Engine
 
 _SIZE_SETTINGS = ("resolution_x", "resolution_y", "resolution_percentage", "pixel_aspect_x", "pixel_aspect_y")

@@ -42,6 +42,13 @@ class SplatSettings(bpy.types.PropertyGroup):
     preview_of: PointerProperty(type=bpy.types.Object, name="Splat Whose Export This Previews")
     adaptive: BoolProperty(name="Has View MLPs", options=set())
 
+    # What stand_in.py knew of the object when it last looked. With no vertices, it has not looked yet.
+    upright_to_object: FloatVectorProperty(size=(4, 4), subtype="MATRIX", options={"HIDDEN"})
+    vertex_count: IntProperty(options={"HIDDEN"})
+    modifier_count: IntProperty(options={"HIDDEN"})
+    edited_as: StringProperty(name="Its Name in Edit Mode", options={"HIDDEN"})
+    has_our_fake_user: BoolProperty(options={"HIDDEN"})  # See joining.py.
+
     use_adaptation: BoolProperty(
         name="View Adaptation",
         description="Correct each Gaussian for the current camera",

@@ -19,7 +19,7 @@ from ..operators import (
     set_real_size,
 )
 from ..ui import menus, preferences, render_panel, sidebar
-from . import engine, jobs, properties, session, views
+from . import engine, jobs, properties, session, upkeep, views
 
 _MODULES = (
     *(preferences, properties, engine, manage_backend, import_photos, import_splat, export_static, convert_to_native),
@@ -27,7 +27,7 @@ _MODULES = (
     *(bake_plates, preview_export, sidebar, render_panel),
 )
 _CLASSES = [cls for module in _MODULES for cls in module.classes]
-_ATTACHMENTS = (properties, views, menus, render_panel)
+_ATTACHMENTS = (properties, upkeep, views, menus, render_panel)
 
 
 def register() -> None:

@@ -8,10 +8,12 @@ from typing import Any
 
 import bpy
 
+from ..backend.viewsplat.backend_process import BackendProcess, Launch
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import InstanceMessage, Message
 from . import launching
-from .backend_process import BackendProcess, Launch
-from .instances import scene_bytes, splats_by_key
+from .instances import splats_by_key
+from .packing import scene_file
 
 _file_numbers = itertools.count()
 
@@ -19,19 +21,33 @@ _file_numbers = itertools.count()
 class Pending:
     """A request, with the loads that went before it."""
 
-    def __init__(self, backend: BackendProcess, numbers: list[int]) -> None:
-        self.backend, self._awaited = backend, numbers
+    def __init__(self, backend: BackendProcess, numbers: list[int], on_failure: Callable[[], None]) -> None:
+        self.backend, self._awaited, self._on_failure = backend, numbers, on_failure
 
     def result(self, timeout: float = 0) -> Message | None:
         """The reply, once it has come. Raises `BackendError` if it never will."""
-        while (reply := self.backend.reply(self._awaited[0], timeout)) is not None and len(self._awaited) > 1:
-            del self._awaited[0]
+        try:
+            while (reply := self.backend.reply(self._awaited[0], timeout)) is not None and len(self._awaited) > 1:
+                del self._awaited[0]
+        except BackendError:
+            self._on_failure()
+            raise
         return reply
 
     def wait(self) -> Message:
         while (reply := self.result(0.1)) is None:
             pass
         return reply
+
+
+def _release(backend: BackendProcess) -> None:
+    """Stop it, without holding the interface while a large process ends."""
+
+    def reap() -> None:
+        backend.stop()
+
+    backend.hang_up()
+    bpy.app.timers.register(reap, first_interval=2, persistent=True)
 
 
 class Session:
@@ -50,24 +66,30 @@ class Session:
     def new_path(self, suffix: str = "") -> Path:
         return self.backend.folder / f"{next(_file_numbers)}{suffix}"
 
-    def hand_over(self, key: str, path: Path) -> int:
-        """Load a .vsplat file, and use it up."""
-        moved = shutil.move(path, self.new_path())
+    def hand_over(self, splat: Any, copy: Path | None = None) -> int:
+        """Load a splat's scene. If there is a `copy` of its packed file, that is used up."""
+        key, packed = splat.viewsplat.key, splat.viewsplat.data.packed_file
+        path = self.new_path() if packed else scene_file(splat)
+        if packed and copy:
+            shutil.move(copy, path)
+        elif packed:
+            path.write_bytes(packed.data)
         self._loaded = self._loaded & splats_by_key().keys() | {key}
-        return self.backend.send({"type": "load", "key": key, "path": str(moved), "keep": [*self._loaded]})
+        name = f"the data of the splat {splat.name}" + ("" if packed else f", {path}")
+        file = {"path": str(path), "temporary": bool(packed), "name": name}
+        return self.backend.send({"type": "load", "key": key, "keep": [*self._loaded]} | file)
 
     def ask(self, request: Message, instances: Iterable[InstanceMessage] = ()) -> Pending:
-        backend, loads = self.backend, []
-        for key in {instance["scene"] for instance in instances} - self._loaded:
-            (path := self.new_path()).write_bytes(scene_bytes(splats_by_key()[key]))
-            loads.append(self.hand_over(key, path))
-        return Pending(backend, [*loads, backend.send(request)])
+        backend, keys = self.backend, {instance["scene"] for instance in instances}
+        loads = [self.hand_over(splats_by_key()[key]) for key in keys - self._loaded]
+        # After a failure they are sent again, as the user may have mended a file.
+        return Pending(backend, [*loads, backend.send(request)], lambda: self._loaded.difference_update(keys))
 
     def stop(self, wait: bool = True) -> None:
         if self._backend and wait:
             self._backend.stop()
         elif self._backend:
-            self._backend.release()
+            _release(self._backend)
         self._backend, self._loaded = None, set()
 
 

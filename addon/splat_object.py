@@ -10,14 +10,8 @@ from mathutils import Matrix
 
 from ..backend.viewsplat.protocol import Message
 from .cameras import new_camera
-from .stand_in import new_stand_in, usual_box
-
-
-def packed_image(name: str, source: str, unpacked_name: str) -> Any:
-    data, image = Path(source).read_bytes(), bpy.data.images.new(name, 1, 1)
-    image.pack(data=data, data_len=len(data))  # type: ignore[arg-type]
-    image.source, image.filepath_raw = "FILE", f"//{unpacked_name}"
-    return image
+from .packing import packed_picture, store_scene
+from .stand_in import new_stand_in, settle, usual_box
 
 
 def add_beside(splat: Any, scene: Any, *objects: Any) -> None:
@@ -27,10 +21,18 @@ def add_beside(splat: Any, scene: Any, *objects: Any) -> None:
 
 
 def select_alone(layer: Any, obj: Any) -> None:
+    if layer.objects.active and layer.objects.active.mode != "OBJECT":  # As in a scene that was left in Edit Mode
+        return
+    layer.update()
     for other in layer.objects.selected[:]:
-        other.select_set(False)
-    obj.select_set(True)
+        other.select_set(False, view_layer=layer)
+    obj.select_set(True, view_layer=layer)
     layer.objects.active = obj
+
+
+def hide(layer: Any, obj: Any) -> None:
+    if obj in layer.objects.values():
+        obj.hide_set(True, view_layer=layer)
 
 
 def add_splat(scene: Any, name: str, summary: Message) -> tuple[Any, list[Any]]:
@@ -38,22 +40,20 @@ def add_splat(scene: Any, name: str, summary: Message) -> tuple[Any, list[Any]]:
     to_upright, cameras = np.array(summary["scene_to_upright"]), []
     points = np.reshape(summary["points"], (-1, 3)) @ to_upright[:3, :3].T + to_upright[:3, 3]
     splat: Any = bpy.data.objects.new(name, new_stand_in(name, points))
-    # Unpack writes files under these names, so those of two splats must differ.
-    settings, stem = splat.viewsplat, f"{bpy.path.clean_name(name)}-{summary['key'][:8]}"
-    settings.data = packed_image(f".{name}.vsplat", summary["path"], f"{stem}.vsplat")
+    settings = splat.viewsplat
+    settings.data = store_scene(name, Path(summary["path"]), summary["key"])
     settings.scene_to_upright = Matrix(summary["scene_to_upright"])
     for field in ("key", "gaussians", "megabytes", "degree", "adaptive"):
         setattr(settings, field, summary[field])
+    settle(splat)
     settings.crop_centre, settings.crop_size = usual_box(splat)
-    for number, (source, preview) in enumerate(zip_longest(summary["cameras"], summary["previews"])):
+    for source, preview in zip_longest(summary["cameras"], summary["previews"]):
         camera = new_camera(PureWindowsPath(source["name"]).stem or "Camera", source, to_upright)
         camera.parent, camera.data.show_background_images = splat, bool(preview)
         if preview:
             background = camera.data.background_images.new()
-            background.image, background.frame_method = (
-                packed_image(source["name"], preview, f"{stem}-{number}.jpg"),
-                "FIT",
-            )
+            background.image = packed_picture(source["name"], Path(preview))
+            background.frame_method = "FIT"
         cameras.append(camera)
     collection = bpy.data.collections.new(name)
     for obj in (splat, *cameras):

@@ -5,16 +5,13 @@ from typing import Any
 import bpy
 
 HAS_NATIVE_SPLATS = bpy.app.version >= (5, 3)
+# Before this, a shader could not declare that it writes `gl_FragDepth`, and Metal then does not know the name.
+HAS_FRAGMENT_DEPTH = bpy.app.version >= (4, 5)
 _FIVE = bpy.app.version >= (5, 0)
 EEVEE = "BLENDER_EEVEE" if _FIVE else "BLENDER_EEVEE_NEXT"
 MIX_NODE = "ShaderNodeMix" if _FIVE else "CompositorNodeMixRGB"
 OUTPUT_NODE = "NodeGroupOutput" if _FIVE else "CompositorNodeComposite"
 ENVIRONMENT_SOCKET = "Environment" if _FIVE else "Env"
-
-
-def declare_depth_write(shader_info: Any) -> None:
-    if hasattr(shader_info, "depth_write"):
-        shader_info.depth_write("ANY")
 
 
 def compositor(scene: Any) -> Any:

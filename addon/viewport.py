@@ -8,8 +8,8 @@ from typing import NamedTuple
 import bpy
 from mathutils import Matrix
 
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import FrameMessage, resized
-from .backend_process import BackendError
 from .canvas import Canvas
 from .drawing import Picture
 from .session import Pending, for_viewports

@@ -23,6 +23,7 @@ from viewsplat.scene.gaussians import HARMONICS, MEAN, OPACITY, ROTATION, SCALE
 from viewsplat.scene.view_mlps import weight_count
 from viewsplat.stereo import pipeline
 from viewsplat.stereo.head import ViewHead
+from viewsplat.stereo.method import Stereo
 from viewsplat.stereo.refine import refine
 
 sys.path.insert(0, sys.argv[1])
@@ -63,9 +64,9 @@ def without(scene: Scene, columns: slice) -> Scene:
 
 
 def measure(folder: Path) -> dict[str, float]:
-    stereo, renderer = pipeline.Stereo(Options(device="cpu")), create_renderer("cpu")
+    stereo, renderer = Stereo(Options(device="cpu")), create_renderer("cpu")
     shots = stereo.place(PhotoSet(folder / "photos").read(stereo.pixels_for, silent), silent)
-    shots, sheets = stereo.measure(shots, silent)
+    shots, sheets = stereo.pipeline.measure(shots, silent)
     untrained, forward = (
         pipeline.predict(shots, sheets, head, PRESET.budget(len(shots)), "cpu", silent)
         for head in (ViewHead(), ViewHead.load())

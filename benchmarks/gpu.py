@@ -44,7 +44,7 @@ from viewsplat.render.tables import STATIC
 from viewsplat.scene.gaussians import HARMONICS, OPACITY, ROTATION, SCALE, SOFTPLUS_GAIN, SOFTPLUS_LIMIT
 from viewsplat.scene.view_mlps import weight_count
 from viewsplat.stereo.depth import rehearse_depth
-from viewsplat.stereo.pipeline import Stereo
+from viewsplat.stereo.pipeline import Pipeline
 
 PAPER_GAUSSIANS, PAPER_CODE = 131_072, 256
 Activated = tuple[Tensor, ...]
@@ -99,8 +99,8 @@ def check_reconstruction(device: Device) -> None:
     shots, between = shots_and_sheets(640)[0], camera_at(float(ANGLES[2:4].mean()), 640)
     truth, scores = np.asarray(photograph(between)[0]) / 255, []
     for where in (device, "cpu"):
-        stereo = Stereo(Options(device=where))
-        start, scene = perf_counter(), stereo.build(shots, silent)
+        pipeline = Pipeline(Options(device=where))
+        start, scene = perf_counter(), pipeline.build(shots, silent)
         seconds, frame = perf_counter() - start, create_renderer("cpu").render(FrameRequest(between, [Instance(scene)]))
         scores.append(psnr(frame.colour, truth))
         print(f"Six photos with given cameras, on {where}: {seconds:.1f} s, {scores[-1]:.1f} dB on a held-out view.")

@@ -6,11 +6,11 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
-from ..addon.backend_process import BackendError
 from ..addon.camera_path import add_rig
 from ..addon.session import for_viewports
 from ..addon.splat_object import add_beside
 from ..addon.stand_in import scene_to_object
+from ..backend.viewsplat.errors import BackendError
 from .on_splat import OnSplat, active_instance, active_splat
 
 KINDS = (

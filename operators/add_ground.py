@@ -9,8 +9,9 @@ from ..addon import compositing, plates
 from ..addon.session import Pending, Session
 from ..addon.splat_object import add_beside
 from ..addon.stand_in import scene_to_object
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import Message
-from .job_operator import JobOperator
+from .job_operator import JobOperator, find
 from .on_splat import OnSplat, active_instance, active_splat
 
 
@@ -35,12 +36,13 @@ class AddGround(OnSplat, JobOperator):
     bl_options = {"UNDO"}
 
     def start(self, context: Any, session: Session) -> Pending:
-        self._name, instance = active_splat(context).name, active_instance(context)
+        self._splat_uid, instance = active_splat(context).session_uid, active_instance(context)
         return session.ask({"type": "ground", "instance": instance}, [instance])
 
     def finish(self, context: Any, reply: Message) -> None:
-        if not (splat := context.view_layer.objects.get(self._name)):
-            return
+        if not (splat := find(bpy.data.objects, self._splat_uid)):
+            raise BackendError("The splat was deleted, so it gets no ground.")
+        scene, layer = self.origin(context)
         mesh: Any = bpy.data.meshes.new(f"{splat.name} Ground")
         matrix = scene_to_object(splat)
         mesh.from_pydata(
@@ -53,9 +55,9 @@ class AddGround(OnSplat, JobOperator):
         ground.viewsplat.is_ground = ground.is_shadow_catcher = True
         # Light and reflections come from the world and the lamps, which a guessed mesh must not block.
         ground.visible_shadow = ground.visible_diffuse = ground.visible_glossy = ground.visible_transmission = False
-        add_beside(splat, context.scene, ground)
-        if compositing.is_set_up(context.scene) and not plates.are_in_use(context.scene):
-            compositing.set_up(context.scene, context.view_layer)
+        add_beside(splat, scene, ground)
+        if compositing.is_set_up(scene) and not plates.are_in_use(scene):
+            compositing.set_up(scene, layer)
         self.report({"INFO"}, f"Added {ground.name}. It catches shadows in Cycles, under Render With Meshes.")
 
 

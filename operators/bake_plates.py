@@ -7,9 +7,9 @@ import bpy
 from bpy.props import IntProperty, StringProperty
 
 from ..addon import compositing, plates
-from ..addon.backend_process import BackendError
 from ..addon.session import is_rendering
 from ..addon.views import ENGINE
+from ..backend.viewsplat.errors import BackendError
 from .render_with_meshes import render_with_meshes
 
 

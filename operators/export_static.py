@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..addon.backend_process import BackendError
 from ..addon.cameras import through_camera
 from ..addon.properties import ExportChoices
 from ..addon.session import Pending, Session
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.presets import AXES, TO_Z_UP, Axes, export_megabytes, export_shape
 from ..backend.viewsplat.protocol import Message
 from .importing import HIDDEN

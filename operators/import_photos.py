@@ -6,8 +6,10 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
 
+from ..addon.packing import keep_on_disk
 from ..addon.session import Pending, Session
 from ..backend.viewsplat.presets import CHECKPOINT_GIGABYTES, LICENCE_NOTICE, PHOTO_SUFFIXES, PRESETS, VIDEO_SUFFIXES
+from ..backend.viewsplat.protocol import Message
 from ..ui.text import draw_wrapped
 from .importing import HIDDEN, ImportOperator, SceneOptions
 
@@ -71,6 +73,13 @@ class ImportPhotos(SceneOptions, ImportOperator):
         }
         request = {"photos": [*map(str, sources)], "masks": self.masks and str(folder / bpy.path.abspath(self.masks))}
         return session.ask({"type": "reconstruct", "options": options, "folder": str(session.backend.folder)} | request)
+
+    def salvage(self, reply: Message) -> str:
+        try:
+            path = keep_on_disk(self.splat_name or "Splat", Path(reply["path"]), reply["key"])
+        except OSError:
+            return ""
+        return f"The finished splat is in {path}. Open it with Import Splat."
 
 
 class DropPhotos(bpy.types.FileHandler):

@@ -1,5 +1,6 @@
 """What the two imports share: the dialog, and adding the result to the scene."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,13 @@ from bpy.props import BoolProperty
 
 from ..addon import compositing
 from ..addon.instances import splats_by_key
+from ..addon.packing import scene_file
 from ..addon.session import for_viewports
 from ..addon.splat_object import add_splat, select_alone
 from ..addon.views import ENGINE
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import Message
-from ..ui.text import draw_wrapped
+from ..ui.notices import announce
 from .job_operator import JobOperator, offer_install
 
 HIDDEN: set[Any] = {"HIDDEN", "SKIP_SAVE"}
@@ -22,22 +25,15 @@ def _has_no_geometry(scene: Any) -> bool:
     return all(obj.type in ("CAMERA", "LIGHT", "EMPTY") and not obj.is_instancer for obj in scene.objects)
 
 
-def _look_from(context: Any, camera: Any) -> None:
-    """Stand the window's 3D views at a photo's viewpoint, orbiting the subject. From far off, a splat is a smear."""
-    for area in (area for area in context.screen.areas if area.type == "VIEW_3D"):
+def _look_from(context: Any, scene: Any, camera: Any) -> None:
+    """Stand the scene's 3D views at a photo's viewpoint, orbiting the subject. From far off, a splat is a smear."""
+    screens = [window.screen for window in context.window_manager.windows if window.scene == scene]
+    for area in (area for screen in screens for area in screen.areas if area.type == "VIEW_3D"):
         view, pose = area.spaces.active.region_3d, camera.matrix_basis
         if view.view_perspective != "CAMERA":
             view.view_perspective, view.view_rotation = "PERSP", pose.to_quaternion()
             view.view_distance = pose.translation.length
             view.view_location = pose.translation - pose.col[2].xyz * view.view_distance
-
-
-def _pop_up(context: Any, title: str, messages: list[str]) -> None:
-    def draw(menu: Any, context: Any) -> None:
-        for message in messages:
-            draw_wrapped(menu.layout, message, 90, "DOT")
-
-    context.window_manager.popup_menu(draw, title=title, icon="ERROR")
 
 
 class SceneOptions:
@@ -74,9 +70,9 @@ class ImportOperator(JobOperator):
 
     def finish(self, context: Any, reply: Message) -> None:
         options: Any = self
-        scene, layer = context.scene, context.view_layer
+        scene, layer = self.origin(context)
         set_up = options.set_up_scene and _has_no_geometry(scene)
-        if context.mode != "OBJECT":  # Another mode's undo step would not hold the new objects.
+        if context.mode != "OBJECT":  # Only a script's import gets here: an artist's waits for that mode.
             bpy.ops.object.mode_set(mode="OBJECT")
         splat, cameras = add_splat(scene, self.splat_name or "Splat", reply)
         select_alone(layer, splat)
@@ -89,12 +85,17 @@ class ImportOperator(JobOperator):
         if set_up and cameras:
             scene.camera, first = cameras[0], reply["cameras"][0]
             scene.render.resolution_x, scene.render.resolution_y = first["width"], first["height"]
+        notes = self._job.pending.backend.warnings
+        if not splat.viewsplat.data.packed_file:
+            notes.append(f"Blender cannot pack more than 2 GiB. Keep this file with the .blend: {scene_file(splat)}")
         if self._timer:
-            for_viewports.hand_over(reply["key"], Path(reply["path"]))
+            with suppress(BackendError, OSError):  # The viewport tries again, and says what is wrong.
+                for_viewports.hand_over(splat, Path(reply["path"]))
             if cameras:
-                _look_from(context, cameras[len(cameras) // 2])
-            if warnings := self._job.pending.backend.warnings:
-                _pop_up(context, self._job.title, warnings)
+                _look_from(context, scene, cameras[len(cameras) // 2])
+            if notes:
+                announce(self._job.title, notes)
         rendered = scene.render.engine == ENGINE or compositing.is_set_up(scene)
         advice = "" if rendered else " To see it in renders, press Render With Meshes in the ViewSplat tab."
-        self.report({"INFO"}, f"Added {splat.name}: {reply['gaussians']:,} Gaussians, {len(cameras)} cameras.{advice}")
+        added = splat.name if scene == context.scene else f"{splat.name} to the scene {scene.name}"
+        self.report({"INFO"}, f"Added {added}: {reply['gaussians']:,} Gaussians, {len(cameras)} cameras.{advice}")

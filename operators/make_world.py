@@ -5,8 +5,8 @@ from typing import Any
 import bpy
 
 from ..addon.instances import splat_instances
+from ..addon.packing import packed_picture
 from ..addon.session import Pending, Session
-from ..addon.splat_object import packed_image
 from ..backend.viewsplat.protocol import Message
 from .job_operator import JobOperator
 from .on_splat import OnSplat, active_splat
@@ -31,13 +31,14 @@ class MakeWorld(OnSplat, JobOperator):
         world: Any = bpy.data.worlds.new(self._name)
         world.use_nodes = True
         texture = world.node_tree.nodes.new("ShaderNodeTexEnvironment")
-        texture.image = packed_image(world.name, str(self._path), f"{bpy.path.clean_name(world.name)}.png")
+        texture.image = packed_picture(world.name, self._path)
         texture.location.x = -300
         background = next(node for node in world.node_tree.nodes if node.type == "BACKGROUND")
         world.node_tree.links.new(texture.outputs[0], background.inputs[0])
-        if context.scene.world:
-            context.scene.world.use_fake_user = True  # Or the world that it replaces would be lost on saving.
-        context.scene.world = world
+        scene = self.origin(context)[0]
+        if scene.world:
+            scene.world.use_fake_user = True  # Or the world that it replaces would be lost on saving.
+        scene.world = world
 
 
 classes = (MakeWorld,)

@@ -1,6 +1,6 @@
 """Install, examine and remove the backend, and cancel what it is doing."""
 
-import shutil
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -8,15 +8,34 @@ from bpy.props import StringProperty
 
 from ..addon import jobs, launching, views
 from ..addon.session import Pending, Session, is_rendering, stop_all
-from ..backend.viewsplat.installation import choose_build
+from ..backend.viewsplat.errors import ViewSplatError
+from ..backend.viewsplat.install.builds import choose_build
+from ..backend.viewsplat.install.environment import remove_folder
+from ..backend.viewsplat.install.platforms import check_machine
 from ..backend.viewsplat.protocol import Message
+from ..ui.text import draw_wrapped
 from .job_operator import JobOperator
 
+_NOTICE_WIDTH = 60
 
-def draw_download_notice(layout: Any, context: Any) -> None:
+
+def install_label() -> str:
+    return {"outdated": "Update Backend", "orphaned": "Repair Backend"}.get(launching.state(), "Install Backend")
+
+
+def draw_install_notice(layout: Any, context: Any) -> None:
+    """What the install will take, or what stands in its way."""
+    try:
+        check_machine()
+    except ViewSplatError as error:
+        draw_wrapped(layout, str(error), _NOTICE_WIDTH, "ERROR")
+        return
+    if launching.state() == "orphaned":
+        draw_wrapped(layout, launching.ORPHANED, _NOTICE_WIDTH, "INFO")
+        return
     build = choose_build()
     size = f"{build.megabytes / 1000:.1f} GB" if build.megabytes >= 1000 else f"{build.megabytes} MB"
-    layout.label(text=f"Downloads about {size}, for {build.device}.")
+    draw_wrapped(layout, f"Downloads about {size}, for {build.device}.", _NOTICE_WIDTH, "INFO")
     if not bpy.app.online_access:
         layout.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
 
@@ -29,21 +48,21 @@ class _WhenIdle:
 
 
 class InstallBackend(_WhenIdle, JobOperator):
-    """Download torch and the other libraries that ViewSplat runs on, into the add-on's own folder"""
+    """Download torch and the other libraries that ViewSplat runs on, into a folder of your own"""
 
     bl_idname = "viewsplat.install_backend"
     bl_label = "Install Backend"
-    launch, escapable = staticmethod(launching.installer), False
+    launch = staticmethod(launching.installer)
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
         if context.area and context.area.type == "PREFERENCES":
             return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self, width=380, confirm_text="Install")
+        return context.window_manager.invoke_props_dialog(self, width=400, confirm_text=install_label())
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.label(text="ViewSplat needs its backend, once. You can work meanwhile.")
-        draw_download_notice(layout, context)
+        draw_install_notice(layout, context)
 
     def start(self, context: Any, session: Session) -> Pending:
         stop_all()
@@ -51,11 +70,13 @@ class InstallBackend(_WhenIdle, JobOperator):
 
     def finish(self, context: Any, reply: Message) -> None:
         views.reset()
+        with suppress(ViewSplatError):  # Remove Backend tries again.
+            remove_folder(launching.old_folder())
         self.report({"INFO"}, "ViewSplat's backend is ready.")
 
 
 class RemoveBackend(_WhenIdle, bpy.types.Operator):
-    """Delete the backend's folder. Splats stay in their .blend files"""
+    """Delete the backend, for every Blender that shares it. Splats stay in their .blend files"""
 
     bl_idname = "viewsplat.remove_backend"
     bl_label = "Remove Backend"
@@ -65,11 +86,12 @@ class RemoveBackend(_WhenIdle, bpy.types.Operator):
 
     def execute(self, context: Any) -> set[Any]:
         stop_all()
-        environment = launching.environment()
-        environment.receipt.unlink(missing_ok=True)
-        shutil.rmtree(environment.folder, ignore_errors=True)
-        if environment.folder.exists():
-            self.report({"WARNING"}, f"Another Blender may be using it. Some files are left in {environment.folder}.")
+        try:
+            remove_folder(launching.old_folder())
+            launching.environment().remove()
+        except (ViewSplatError, OSError) as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
         return {"FINISHED"}
 
 
@@ -100,6 +122,7 @@ class CancelJob(bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         for job in [job for job in jobs.running if str(id(job)) == self.job]:
             job.end(wait=False)
+            self.report({"WARNING"}, f"{job.title}: cancelled.")
         return {"FINISHED"}
 
 

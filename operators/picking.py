@@ -7,10 +7,10 @@ import gpu
 from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 
-from ..addon.backend_process import BackendError
 from ..addon.cameras import cut_out, frame_message
 from ..addon.canvas import Canvas
 from ..addon.session import for_viewports
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.protocol import FrameMessage
 from .on_splat import OnSplat, active_instance
 

@@ -6,11 +6,12 @@ import bpy
 import numpy as np
 
 from ..addon.session import Pending, Session
-from ..addon.splat_object import add_splat, select_alone
+from ..addon.splat_object import add_splat, hide, select_alone
+from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.presets import TO_Z_UP
 from ..backend.viewsplat.protocol import Message
 from .export_static import ask_for_export, chosen_target
-from .job_operator import JobOperator
+from .job_operator import JobOperator, find
 from .on_splat import OnSplat, active_splat
 
 
@@ -22,17 +23,18 @@ class PreviewExport(OnSplat, JobOperator):
     bl_options = {"UNDO"}
 
     def start(self, context: Any, session: Session) -> Pending:
-        self._name, choices = active_splat(context).name, context.scene.viewsplat
+        self._splat_uid, choices = active_splat(context).session_uid, context.scene.viewsplat
         path, to_file = session.new_path(choices.web_format), np.transpose(TO_Z_UP["y-down"])
         return ask_for_export(context, session, path, "bake", to_file, chosen_target(choices), reopen=True)
 
     def finish(self, context: Any, reply: Message) -> None:
-        if not (original := context.view_layer.objects.get(self._name)):
-            return
-        preview = add_splat(context.scene, f"{self._name} Preview", reply)[0]
+        if not (original := find(bpy.data.objects, self._splat_uid)):
+            raise BackendError("The splat was deleted, so it gets no preview.")
+        scene, layer = self.origin(context)
+        preview = add_splat(scene, f"{original.name} Preview", reply)[0]
         preview.viewsplat.preview_of, preview.viewsplat.antialias, preview.hide_render = original, False, True
-        select_alone(context.view_layer, preview)
-        original.hide_set(True)
+        select_alone(layer, preview)
+        hide(layer, original)
         self.report({"INFO"}, reply["report"].rpartition(": ")[2])
 
 

@@ -18,9 +18,14 @@ BLENDERS = [pytest.param(python, id=Path(python).parents[1].name) for python in 
 def play(python, scenario, out, **variables):
     (out / "user").mkdir()
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(out / "user"), "VIEWSPLAT_PYTHON": sys.executable}
+    environment["VIEWSPLAT_HOME"] = str(out / "home")
     subprocess.run([python, ROOT / "tools" / "build_extension.py", out / "viewsplat.zip"], check=True, timeout=120)
     script = [python, ROOT / "tests" / "blender" / f"{scenario}.py", out / "viewsplat.zip", out]
-    result = subprocess.run(script, env=environment | variables, capture_output=True, text=True, timeout=900)
+    result = subprocess.run(
+        script, env=environment | variables, capture_output=True, encoding="utf-8", errors="replace", timeout=900
+    )
     assert (out / "facts.json").exists(), result.stdout[-2000:] + result.stderr[-4000:]
     facts = json.loads((out / "facts.json").read_text())
-    return SimpleNamespace(out=out, facts=facts, picture=lambda name: premultiplied(out / f"{name}.png"))
+    return SimpleNamespace(
+        out=out, facts=facts, output=result.stdout, picture=lambda name: premultiplied(out / f"{name}.png")
+    )

@@ -1,3 +1,4 @@
+import ast
 import os
 import subprocess
 import sys
@@ -18,12 +19,24 @@ settings.load_profile("seeded")
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the folder ../shared")
 
 
-def command(*arguments, check=True, **options):
+def pytest_addoption(parser):
+    parser.addoption("--torch-index", action="store_true", help="Let Install Backend use PyTorch's own index.")
+
+
+def command(*arguments, check=True, variables=None, **options):
     line = [sys.executable, "-m", "viewsplat", *map(str, arguments)]
-    environment = os.environ | {"COLUMNS": "400"}
-    result = subprocess.run(line, capture_output=True, text=True, timeout=600, env=environment, **options)
+    environment = os.environ | {"COLUMNS": "400"} | (variables or {})
+    result = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=600, env=environment, **options)
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ("." * node.level + f"{node.module or ''}.{alias.name}" for alias in node.names)
 
 
 def pixels(path, mode="RGB"):

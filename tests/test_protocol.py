@@ -1,4 +1,3 @@
-import ast
 import contextlib
 import io
 import os
@@ -6,14 +5,14 @@ import subprocess
 import sys
 
 import pytest
-from conftest import EXAMPLES, ROOT
+from conftest import EXAMPLES, ROOT, imports
 from hypothesis import given
 from hypothesis import strategies as st
 
 from viewsplat import __version__, protocol
 
-SHARED_WITH_BLENDER = ("protocol", "presets", "installation")
-RUN_BY_BLENDERS_PYTHON = (*SHARED_WITH_BLENDER, "installer", "serving", "errors", "progress")
+SHARED_WITH_BLENDER = ("protocol", "presets", "errors", "backend_process", "frame_memory", "install")
+RUN_BY_BLENDERS_PYTHON = (*SHARED_WITH_BLENDER, "serving", "progress", "redaction")
 
 
 @given(st.lists(st.text()), st.integers(1, 40))
@@ -65,23 +64,17 @@ def test_the_backend_greets_survives_a_bad_request_and_ends_with_its_pipe(tmp_pa
     assert messages[2]["type"] == "progress" and not tmp_path.exists()
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from ("." * node.level + f"{node.module or ''}.{alias.name}" for alias in node.names)
-
-
 def test_each_side_imports_only_what_it_has():
-    bundled = {"blf", "bpy", "gpu", "gpu_extras", "mathutils", "numpy", ""} | sys.stdlib_module_names
+    bundled = {"blf", "bmesh", "bpy", "gpu", "gpu_extras", "mathutils", "numpy", ""} | sys.stdlib_module_names
     for path in (path for folder in ("addon", "operators", "ui") for path in (ROOT / folder).rglob("*.py")):
         for name in imports(path):
             assert name.split(".")[0] in bundled, (path, name)
             assert not name.startswith("..backend") or name.split(".")[4] in SHARED_WITH_BLENDER, (path, name)
-    for module in RUN_BY_BLENDERS_PYTHON:
-        for name in imports(ROOT / f"backend/viewsplat/{module}.py"):
-            first = name.lstrip(".").split(".")[0]
-            assert first in ((*RUN_BY_BLENDERS_PYTHON, "__version__") if name[0] == "." else sys.stdlib_module_names)
+    package = ROOT / "backend" / "viewsplat"
+    installing = [*(package / "install").glob("*.py")]
+    for path in [*installing, *(package / f"{name}.py" for name in RUN_BY_BLENDERS_PYTHON if name != "install")]:
+        ours = {*RUN_BY_BLENDERS_PYTHON, "__version__", *(file.stem for file in installing if path in installing)}
+        for name in imports(path):
+            assert name.lstrip(".").split(".")[0] in (ours if name[0] == "." else sys.stdlib_module_names), (path, name)
     assert not [path for path in (ROOT / "backend").rglob("*.py") if any(n.startswith("bpy") for n in imports(path))]
     assert f'\nversion = "{__version__}"' in (ROOT / "blender_manifest.toml").read_text()

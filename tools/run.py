@@ -1,14 +1,18 @@
-"""Set up what a task needs inside the checkout, then run it: `python3 tools/run.py demo|test|zip|lint`."""
+"""Set up what a task needs inside the checkout, then run it: `python3 tools/run.py demo|test|zip|lint|lock`."""
 
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TESTED_TORCH = "torch==2.13.0"
+sys.path.insert(0, str(ROOT / "backend"))
+from viewsplat.install.platforms import BUILDS, lock_file, this_platform  # noqa: E402
+
+CUDA_BY_PYTHON = {"3.11": ("cu126", "cuda12"), "3.13": ("cu130", "cuda")}  # .venv has CUDA 13 on its own Python.
 BPY_BY_PYTHON = {"3.11": "bpy==4.5.*", "3.13": "bpy>=5.2"}  # Each release of bpy is built for one Python.
 # What bpy, and its `gpu` module on Mesa, need on a Debian or Ubuntu with no desktop.
 SYSTEM_PACKAGES = (
@@ -26,19 +30,41 @@ def succeeds(*command: str | Path) -> bool:
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
-def environment(name: str, base: str, *requirements: str) -> Path:
+def environment(name: str, base: str, *installs: list[str], lock: Path | None = None) -> Path:
     """A virtual environment's Python. pip runs only if the requirements have changed since it last finished."""
     python, receipt = ROOT / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python"), ROOT / name / "receipt"
-    wanted = repr(requirements) + (ROOT / "pyproject.toml").read_text()
+    wanted = repr(installs) + (ROOT / "pyproject.toml").read_text() + (lock.read_text() if lock else "")
     if not receipt.exists() or receipt.read_text() != wanted:
         run(base, "-m", "venv", name)
-        run(python, "-m", "pip", "install", "--quiet", *requirements)
+        pins: list[str | Path] = ["--constraint", lock] if lock else []
+        for requirements in installs:
+            run(python, "-m", "pip", "install", "--quiet", "--no-compile", *pins, *requirements)
         receipt.write_text(wanted)
     return python
 
 
 def backend(extra: str) -> Path:
-    return environment(".venv", sys.executable, TESTED_TORCH, "--editable", f".[{extra}]")
+    """With the versions that users get, on a platform that has a lock."""
+    builds = BUILDS.get(this_platform())
+    lock = lock_file(this_platform(), builds[-1].name) if builds else None
+    return environment(".venv", sys.executable, ["--editable", f".[{extra}]"], lock=lock)
+
+
+def find_python(version: str) -> str | None:
+    base = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
+    return base if base and succeeds(base, "--version") else None
+
+
+def cuda_toolkits() -> list[Path]:
+    """An environment with a locked CUDA toolkit for each Python that Blender has. The stub driver is for Linux."""
+    found = []
+    for version, (build, extra) in CUDA_BY_PYTHON.items():
+        if this_platform() == "linux-x64" and (base := find_python(version)):
+            project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+            # Apart, since the torch that pip finds may ask for the other toolkit. It only holds the arrays.
+            installs = project["dependencies"], project["optional-dependencies"][extra]
+            found.append(environment(f".venv-{build}-{version}", base, *installs, lock=lock_file("linux-x64", build)))
+    return found
 
 
 def blenders() -> list[Path]:
@@ -50,9 +76,8 @@ def blenders() -> list[Path]:
         run(*apt, "install", "-y", "-qq", *SYSTEM_PACKAGES.split(), DEBIAN_FRONTEND="noninteractive")
     found = []
     for version, bpy in BPY_BY_PYTHON.items():
-        base = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
-        if base and succeeds(base, "--version"):
-            found.append(environment(f".venv-bpy-{version}", base, bpy, "pillow", "psutil"))
+        if base := find_python(version):
+            found.append(environment(f".venv-bpy-{version}", base, [bpy, "pillow", "psutil"]))
     return found
 
 
@@ -76,13 +101,17 @@ def main() -> None:
             run(backend("cuda"), "-m", "viewsplat", "demo", *arguments, cwd=Path.cwd())
         case ["test", *arguments]:
             python, with_bpy = backend("dev"), os.pathsep.join(map(str, blenders()))
-            run(python, "-m", "pytest", *arguments, VIEWSPLAT_TEST_BPY=with_bpy)
+            with_cuda = os.pathsep.join(map(str, cuda_toolkits()))
+            run(python, "-m", "pytest", *arguments, VIEWSPLAT_TEST_BPY=with_bpy, VIEWSPLAT_TEST_CUDA=with_cuda)
         case ["zip"]:
             if not (found := blenders()):
                 sys.exit(f"This needs Python {' or '.join(BPY_BY_PYTHON)}, which bpy is built for.")
             run(found[0], ROOT / "tools" / "build_extension.py", ROOT / "dist" / "viewsplat.zip")
         case ["lint"]:
             lint(backend("dev"))
+        case ["lock", *arguments]:  # Not in .venv, whose lock may no longer fit pyproject.toml
+            python = environment(".venv-lock", sys.executable, ["uv"])
+            run(python, ROOT / "tools" / "lock.py", *arguments, PYTHONPATH=str(ROOT / "backend"))
         case _:
             sys.exit(__doc__)
 

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ..addon import jobs, launching, session, views
-from ..operators.manage_backend import CopyReport, InstallBackend, RemoveBackend, draw_download_notice
+from ..operators.manage_backend import CopyReport, InstallBackend, RemoveBackend, draw_install_notice, install_label
 from .progress import draw_jobs
 
 
@@ -31,19 +31,17 @@ class Preferences(bpy.types.AddonPreferences):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         environment = launching.environment()
-        state, report = environment.status()
+        report = receipt.report if (receipt := environment.receipt()) else ""
         draw_jobs(layout)
         if not launching.is_ready() and not jobs.running:
-            layout.operator(
-                InstallBackend.bl_idname, text="Update Backend" if state == "outdated" else None, icon="IMPORT"
-            )
-            draw_download_notice(layout, context)
+            layout.operator(InstallBackend.bl_idname, text=install_label(), icon="IMPORT")
+            draw_install_notice(layout, context)
         if launching.is_ready():
             lines = layout.column(align=True)
             for line in (CopyReport.latest or ("" if launching.chosen_python() else report)).splitlines():
                 lines.label(text=line)
             layout.operator(CopyReport.bl_idname, icon="COPYDOWN")
-        if environment.folder.exists():
+        if environment.folder.exists() or launching.old_folder().exists():
             layout.operator(RemoveBackend.bl_idname, icon="TRASH")
         layout.prop(self, "python")
         if os.environ.get("VIEWSPLAT_PYTHON"):

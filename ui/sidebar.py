@@ -18,7 +18,7 @@ from ..operators.import_photos import ImportPhotos
 from ..operators.import_splat import ImportSplat
 from ..operators.level_ground import LevelGround
 from ..operators.make_world import MakeWorld
-from ..operators.manage_backend import InstallBackend
+from ..operators.manage_backend import InstallBackend, install_label
 from ..operators.on_splat import active_splat
 from ..operators.preview_export import EndPreview, PreviewExport
 from ..operators.set_real_size import SetRealSize
@@ -42,7 +42,7 @@ class ImportPanel(_Tab):
 
     def draw(self, context: Any) -> None:
         if not launching.is_ready() and not jobs.running:
-            self.layout.operator(InstallBackend.bl_idname, icon="IMPORT")
+            self.layout.operator(InstallBackend.bl_idname, text=install_label(), icon="IMPORT")
         buttons = self.layout.column(align=True)
         buttons.operator(ImportPhotos.bl_idname, icon="IMAGE_DATA")
         buttons.operator(ImportSplat.bl_idname, icon="FILEBROWSER")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .scene.camera import Camera
     from .scene.scene import Scene
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Camera",
     "Frame",

@@ -7,19 +7,31 @@ import numpy as np
 import torch
 
 from . import __version__
+from .errors import ViewSplatError
 from .fitting.fitter import rehearse_fit
 from .kernels.threads import THREADS
+from .redaction import without_folders
 from .render.devices import create_renderer, cuda_problem
 from .render.encoding import to_linear, to_srgb8
 from .render.probe import PROBE_CAMERA, probe_scene
 from .render.request import FrameRequest, Instance
+from .sfm.client import CameraSolver
 from .stereo.depth import rehearse_depth
 
 _REHEARSALS = rehearse_depth, rehearse_fit
 _LIBRARIES = ("torch", "numba", "numba-cuda", "numpy", "pycolmap", "pillow", "av", "gsply")
 
 
+def _state_of(solver: CameraSolver) -> str:
+    try:
+        solver.check()
+    except ViewSplatError as error:
+        return without_folders(str(error))
+    return "works"
+
+
 def examine() -> str:
+    solver = CameraSolver()
     renderer = create_renderer("auto", *_REHEARSALS)
     frame = renderer.render(FrameRequest(PROBE_CAMERA, [Instance(probe_scene())]))
     drawn = to_srgb8(frame).any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
@@ -31,6 +43,7 @@ def examine() -> str:
         *(f"{name} {versions.get(name, 'is not installed')}" for name in _LIBRARIES),
         f"Device: {device}",
         f"CUDA: {'works' if renderer.device == 'cuda' else cuda_problem(*_REHEARSALS)}",
+        f"Camera solver: {_state_of(solver)}",
         f"Test frame: {'drawn' if drawn else 'wrong'}",
     ]
     return "\n".join(lines)

@@ -44,6 +44,9 @@ def export_shape(gaussians: int, degree: int, baked: bool, budget: int | None, c
     return count, usual if chosen is None else chosen if baked or count < gaussians else min(chosen, degree)
 
 
+FINEST = 4  # Pixels for each Gaussian of a budget. A sharper picture than that could not be kept.
+
+
 class Preset(NamedTuple):
     summary: str
     feature_pixels: int  # Each of these three is the most for one photo.

@@ -1,14 +1,14 @@
-"""How Blender and the backend talk: length-prefixed JSON over the backend's standard input and output.
+"""How two processes talk: length-prefixed JSON over the child's standard input and output.
 
-Blender imports this module, so it uses the standard library alone. Pixels and scenes travel in files that
-Blender names. docs/architecture.md describes each message.
+Blender imports this module, so it uses the standard library alone. Scenes travel in files, and pixels in
+shared memory, that the parent names. docs/architecture.md describes each message.
 """
 
 import json
 import struct
 from typing import IO, Any, Literal, TypedDict, cast
 
-VERSION = 2
+VERSION = 3
 _LENGTH = struct.Struct("<I")
 _LONGEST = 1 << 26
 
@@ -17,6 +17,9 @@ Matrix = list[list[float]]
 Encoding = Literal["srgb8", "linear", "layers"]
 SCRATCH_VARIABLE = "VIEWSPLAT_SCRATCH"  # Names the folder for those files, which the backend removes as it ends.
 COMPENSATED_PEAK = 20.0  # A compensated `srgb8` frame holds the fourth root of linear values over this.
+# An `srgb8` pixel reaches the GPU as the bits of a float, and Metal may flush NaNs and denormals. Alpha, the top byte,
+# holds the sign and most of the exponent. Its bytes 0, 127, 128 and 255 could make one of those, and are skipped.
+OPAQUE_LEVEL = 251  # Levels up to half of this are stored plus 1, and the rest plus 3.
 
 
 class ProtocolError(Exception):

@@ -43,7 +43,7 @@ class Options(NamedTuple):
         return PhotoSet(sources, masks, MAX_PHOTOS if self.method == "stereo" else MAX_NETWORK_PHOTOS)
 
     def start(self, progress: Progress) -> Reconstructor:
-        for name, kind in (("quality", Quality), ("method", Method)):
+        for name, kind in (("quality", Quality), ("method", Method), ("device", Device)):
             if getattr(self, name) not in get_args(kind):
                 raise ViewSplatError(
                     f"The {name} must be one of {', '.join(get_args(kind))}, not {getattr(self, name)!r}."
@@ -56,7 +56,7 @@ class Options(NamedTuple):
             raise ViewSplatError(
                 "A checkpoint is for the methods spf, spfv2 and spfv2l. Choose the one that it is for."
             )
-        from .stereo.pipeline import Stereo
+        from .stereo.method import Stereo
 
         return Stereo(self)
 

@@ -1,7 +1,8 @@
-"""Answer Blender's requests in order, until it closes the pipe. The installer uses this too: standard library only."""
+"""Answer requests in order, until the pipe closes. The installer uses this too: standard library only."""
 
 import logging
 import os
+import pkgutil
 import queue
 import shutil
 import sys
@@ -12,7 +13,6 @@ from typing import IO, NoReturn, Protocol
 
 from . import __version__, protocol
 from .errors import OUT_OF_MEMORY, ViewSplatError
-from .progress import Progress
 from .protocol import Message
 
 
@@ -30,7 +30,7 @@ class _Warnings(logging.Handler):
 
 
 def _listen(source: int, requests: "queue.SimpleQueue[Message]", on_close: Callable[[], None]) -> None:
-    """The pipe closes when Blender ends, however it ends. This process then stops at once, even in mid-job."""
+    """The pipe closes when the parent ends, however it ends. This process then stops at once, even in mid-job."""
     decoder = protocol.Decoder()
     try:
         while data := os.read(source, 1 << 16):
@@ -43,7 +43,8 @@ def _listen(source: int, requests: "queue.SimpleQueue[Message]", on_close: Calla
         os._exit(0)
 
 
-def serve(start: Callable[[Progress], Responder], on_close: Callable[[], None] = lambda: None) -> NoReturn:
+def serve(responder_class: str, on_close: Callable[[], None] = lambda: None) -> NoReturn:
+    """The class, named as `module:Class`, takes a `Progress`. It may be slow to import, so the greeting goes first."""
     # The pipes move to descriptors of their own, so that no library can print into them or wait on them.
     source, replies = os.dup(sys.stdin.fileno()), os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
@@ -54,7 +55,7 @@ def serve(start: Callable[[Progress], Responder], on_close: Callable[[], None] =
     logging.getLogger("viewsplat").addHandler(_Warnings(replies))
     try:
         protocol.send(replies, {"type": "hello", "protocol": protocol.VERSION, "version": __version__})
-        responder = start(
+        responder = pkgutil.resolve_name(responder_class)(
             lambda stage, done: protocol.send(replies, {"type": "progress", "stage": stage, "done": done})
         )
         while True:
@@ -72,5 +73,5 @@ def _answer(responder: Responder, request: Message) -> Message:
         return {"type": "error", "text": str(error)}
     except MemoryError:
         return {"type": "error", "text": OUT_OF_MEMORY}
-    except Exception as error:  # noqa: BLE001 - Blender gets the message and the traceback, and can go on
+    except Exception as error:  # noqa: BLE001 - the parent gets the message and the traceback, and can go on
         return {"type": "error", "text": f"The backend failed: {error!r}", "traceback": traceback.format_exc()}

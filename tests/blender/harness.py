@@ -38,7 +38,7 @@ def changed(*changes):
 
 
 def crash_in_mid_request():
-    process = part("addon.backend_process").BackendProcess
+    process = part("backend.viewsplat.backend_process").BackendProcess
 
     def send(self, request):
         self._process.kill()  # Before it can answer

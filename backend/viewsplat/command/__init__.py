@@ -1,5 +1,6 @@
 """The `viewsplat` command. Subcommands import the heavy libraries themselves, so that each pays only for its own."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -24,6 +25,10 @@ for _command in _COMMANDS:
 
 
 def main() -> None:
+    # Windows gives a pipe the local code page, which lacks most of the letters that a file's name may have.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     handler = RichHandler(console=console, show_time=False, show_path=False)
     logging.getLogger("viewsplat").addHandler(handler)
     try:

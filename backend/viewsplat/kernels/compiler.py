@@ -1,6 +1,5 @@
 """The decorators that turn Python functions into machine code."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -9,16 +8,9 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from .sources import digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _kernel_sources_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    markers = (b"\n@shared", b"\n@intrinsic")
-    return hashlib.sha256(b"".join(s for s in sources if any(m in s for m in markers))).hexdigest()[:12]
-
-
-_DIGEST = _kernel_sources_digest()
 
 
 def shared(function: Function) -> Function:
@@ -32,8 +24,8 @@ def shared(function: Function) -> Function:
 
 
 def versioned(function: Function) -> Function:
-    """Numba checks only a kernel's own file for changes. This ties its cache to what it calls as well."""
-    function.__qualname__ += f"_{_DIGEST}"
+    """Numba checks only a kernel's own file for changes. This ties its cache to all that its file imports as well."""
+    function.__qualname__ += f"_{digest(Path(function.__code__.co_filename))}"
     return function
 
 

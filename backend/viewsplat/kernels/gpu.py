@@ -1,5 +1,6 @@
 """Compile and launch CUDA kernels on torch's tensors. Both libraries use CUDA's default stream."""
 
+import warnings
 from typing import Any
 
 from numba import cuda
@@ -9,6 +10,9 @@ from .compiler import Function, versioned
 from .lanes import LANES
 
 THREADS = 256  # In every block
+
+# Small launches are meant, as in the self-test. Numba would print a warning, with a path, for each.
+warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
 
 
 def gpu_kernel(function: Function) -> Any:

@@ -65,11 +65,36 @@ def _load(_: Any, start: Any, index: Any) -> Any:
     return (lanes_type if isinstance(index, types.Integer) else types.float32)(start, index), emit
 
 
+def _converts_halves(context: Any) -> bool:
+    """Without F16C, which needs AVX, LLVM would call a function that Numba cannot link, and abort."""
+    triple, _, features = context.codegen().magic_tuple()
+    return not triple.startswith("x86") or {"+f16c", "+avx"} <= set(features.split(","))
+
+
+def _halves_to_floats(builder: ir.IRBuilder, halves: ir.Value) -> ir.Value:
+    """From their bits, exactly, and with no denormal on the way."""
+
+    def number(value: int) -> ir.Constant:
+        return constant(value, INTEGERS)
+
+    bits = builder.zext(halves, INTEGERS)
+    magnitude = builder.and_(bits, number(0x7FFF))
+    sign = builder.shl(builder.xor(bits, magnitude), number(16))
+    is_finite = builder.icmp_signed("<", magnitude, number(0x7C00))
+    exponent_bias = builder.select(is_finite, number((127 - 15) << 23), number((255 - 31) << 23))
+    normal = builder.add(builder.shl(magnitude, number(13)), exponent_bias)
+    subnormal = builder.bitcast(builder.fmul(builder.sitofp(magnitude, FLOATS), constant(2.0**-24)), INTEGERS)
+    is_subnormal = builder.icmp_signed("<", magnitude, number(0x0400))
+    return builder.bitcast(builder.or_(builder.select(is_subnormal, subnormal, normal), sign), FLOATS)
+
+
 @intrinsic
 def _load_halves(_: Any, start: Any, row: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        halves = builder.bitcast(values[0], ir.VectorType(ir.HalfType(), LANES).as_pointer())
-        return builder.fpext(builder.load(builder.gep(halves, [values[1]]), align=2), FLOATS)
+        native = _converts_halves(context)
+        kind = ir.VectorType(ir.HalfType() if native else ir.IntType(16), LANES)
+        halves = builder.load(builder.gep(builder.bitcast(values[0], kind.as_pointer()), [values[1]]), align=2)
+        return builder.fpext(halves, FLOATS) if native else _halves_to_floats(builder, halves)
 
     return lanes_type(start, types.int64), emit
 

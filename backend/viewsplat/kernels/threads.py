@@ -1,16 +1,16 @@
 """Spread kernels over the cores.
 
 Kernels release the GIL and run on plain threads. Numba's own `prange` would load a second OpenMP
-runtime beside those of torch and COLMAP.
+runtime beside torch's.
 """
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import numba
-
-THREADS: int = numba.config.NUMBA_NUM_THREADS
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = int(os.environ.get("NUMBA_NUM_THREADS") or _CORES)
 TASKS = 2 * THREADS  # More tasks than threads evens out uneven work.
 
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ..errors import ViewSplatError
 from ..files.photo_sets import PathName
 from ..presets import LICENCE_NOTICE, Method
-from ..progress import Progress
+from ..progress import Progress, forwards
 
 REPOSITORY, DATA_SETS = "myeon01/ViewSplat", ("re10k", "acid")
 _log = logging.getLogger(__name__)
@@ -27,6 +27,8 @@ def find_checkpoint(method: Method, checkpoint: PathName | None, online: bool, p
     cure = f"You can also fetch {name} from huggingface.co/{REPOSITORY} yourself, and choose it as the checkpoint."
     if not online:
         raise ViewSplatError(f"The method {method} is a download. Allow Online Access in Preferences > System. {cure}")
+
+    progress = forwards(progress)  # A Xet download has two bars: one of bytes received, and one of bytes written.
 
     class Bar(tqdm):
         def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import ViewSplatError
 from ..presets import Device
+from ..redaction import without_folders
 from .cpu.renderer import CpuRenderer
 from .probe import PROBE_CAMERA, probe_scene
 from .renderer import Renderer
@@ -18,6 +19,7 @@ Rehearsal = Callable[[Renderer], np.ndarray]
 """A tiny job whose results are of about unit size, and the same on any sound device."""
 
 _TOLERANCE = 0.01  # Rounding may put one faint splat, 1/255 of a pixel's colour, on either side of the cut-off.
+_LONGEST_REASON = 300  # A compiler's error may run to pages.
 _log = logging.getLogger(__name__)
 
 
@@ -53,7 +55,7 @@ def _checked_cuda(*rehearsals: Rehearsal) -> Renderer | str:
         for rehearsal in (rehearse_frame, *rehearsals):
             compare_with_cpu(renderer, rehearsal)
     except Exception as error:  # noqa: BLE001 - drivers and compilers raise many types; all mean "use the CPU"
-        return str(error)
+        return without_folders(" ".join(str(error).split()))[:_LONGEST_REASON] or type(error).__name__
     return renderer
 
 

@@ -71,7 +71,7 @@ class Renderer(ABC):
     def draw(self, request: FrameRequest, batches: Sequence[Batch]) -> Pass: ...
 
     def attempt(self, job: Callable[["Renderer"], Result]) -> Result:
-        """Run `job` with this renderer, or with the CPU's if the GPU is full."""
+        """Run `job` with this renderer, or again from its start with the CPU's if the GPU is full."""
         return job(self)
 
     def load(self, scene: Scene) -> Tables:

@@ -1,5 +1,6 @@
 """What the backend does for each kind of request."""
 
+import hashlib
 import time
 from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
@@ -8,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import protocol
+from .. import frame_memory, protocol
 from ..errors import ViewSplatError
 from ..files.formats import load
+from ..kernels.threads import pool
 from ..progress import Progress, silent, track
 from ..protocol import Message
 from ..render.comparison import change_map
 from ..render.compensation import compensation
 from ..render.devices import create_renderer
-from ..render.encoding import NO_TABLE, to_srgb8
+from ..render.encoding import NO_TABLE, to_textures
 from ..render.film import expose, expose_around
 from ..render.meshes import read_meshes
 from ..render.renderer import Renderer
@@ -34,9 +36,24 @@ def camera_message(camera: Camera) -> Message:
 
 
 @lru_cache(8)
-def _mapped(path: str) -> np.ndarray:
-    """Mapping a file anew for each frame would cost more than filling it."""
-    return np.asarray(np.memmap(path, np.uint8, "r+"))
+def _mapped(path: str, size: int) -> np.ndarray:
+    """Mapping it anew for each frame would cost more than filling it."""
+    return np.frombuffer(frame_memory.attach(Path(path), size), np.uint8)
+
+
+def _load_checked(path: Path, key: str, name: str) -> Scene:
+    """`name` is what messages call the file."""
+    with path.open("rb") as stream:
+        digest = pool.submit(hashlib.file_digest, stream, "sha256")
+        try:
+            return load(path)
+        except ViewSplatError as error:
+            raise ViewSplatError(str(error).replace(str(path), name)) from error
+        finally:
+            if digest.result().hexdigest() != key:
+                raise ViewSplatError(
+                    f"Cannot use {name}: it is damaged, or is another splat's. Restore it, or import the splat again."
+                )
 
 
 class Handlers:
@@ -65,20 +82,22 @@ class Handlers:
 
     def on_load(self, request: Message) -> Message:
         self._scenes = {key: scene for key, scene in self._scenes.items() if key in request["keep"]}
-        path = Path(request["path"])
+        path, name = Path(request["path"]), request["name"]
         try:
-            self._scenes[request["key"]] = load(path)
-        except ViewSplatError as error:
-            raise ViewSplatError(str(error).replace(str(path), "a splat's packed data")) from error
+            self._scenes[request["key"]] = _load_checked(path, request["key"], name)
+        except OSError as error:
+            raise ViewSplatError(f"Cannot read {name}: {error.strerror}.") from error
         finally:
-            path.unlink()
+            if request["temporary"]:
+                path.unlink()
         return {}
 
     def on_frame(self, request: Message) -> Message:
         renderer, start = self._renderer, time.perf_counter()
         samples, encoding = [self._request(sample) for sample in request["samples"]], request["encoding"]
         colour_bytes, depth_bytes = protocol.pixel_layout(request["samples"][0]["camera"], encoding)
-        colour, depth = np.split(_mapped(request["path"])[: colour_bytes + depth_bytes], [colour_bytes])
+        memory = _mapped(request["path"], request["size"])
+        colour, depth = memory[:colour_bytes], memory[colour_bytes : colour_bytes + depth_bytes].view(np.float32)
         shape = samples[0].camera.height, samples[0].camera.width, 4
         count = len(samples) * (1 + (encoding == "layers"))
         turns = track(range(count), "Rendering", self._progress if len(samples) > 1 else silent)
@@ -93,15 +112,13 @@ class Handlers:
             if request.get("show_change"):
                 static = [replace(instance, adaptation=0) for instance in samples[0].instances]
                 frame = change_map(frame, renderer.render(replace(samples[0], instances=static)))
-            to_srgb8(frame, colour.reshape(shape), table)
-            found = frame.depth
+            to_textures(frame, colour.reshape(shape), depth, table)
         elif encoding == "linear":
             out = colour.view(np.float32).reshape(shape)
-            found = expose(render, samples, request["supersample"], table, out, request["backdrop"])
+            depth[:] = expose(render, samples, request["supersample"], table, out, request["backdrop"]).ravel()
         else:
             layers, meshes = colour.view(np.float32).reshape(2, *shape), read_meshes(Path(request["meshes"]))
-            found = expose_around(meshes, render, samples, request["supersample"], table, *layers)
-        depth.view(np.float32)[:] = found.ravel()
+            depth[:] = expose_around(meshes, render, samples, request["supersample"], table, *layers).ravel()
         return {"device": renderer.device, "seconds": time.perf_counter() - start}
 
     def on_reconstruct(self, request: Message) -> Message:

@@ -19,6 +19,7 @@ from ..scene.scene import Scene
 from .handlers import camera_message
 
 PREVIEW_PIXELS = 1_000_000
+_DOWNLOAD_SHARE = 0.9  # Of the progress bar, when a checkpoint has to be fetched first
 
 
 def _summary(scene: Scene, folder: Path) -> Message:
@@ -46,9 +47,17 @@ def from_file(source: Path, axes: Axes | None, folder: Path) -> Message:
 def from_photos(sources: list[str], masks: str | None, options: Options, folder: Path, progress: Progress) -> Message:
     """The previews are upright, free of distortion and without EXIF, and so fit to pack in a .blend."""
     photo_set = options.find_photos(sources, masks)
-    method = options.start(progress)
-    progress = overall(progress, method.stage_shares)
-    scene, views = method.reconstruct(photo_set.read(method.pixels_for, progress), (), progress)
+    downloaded = False
+
+    def downloading(stage: str, done: float) -> None:
+        nonlocal downloaded
+        downloaded = True
+        progress(stage, _DOWNLOAD_SHARE * done)
+
+    method = options.start(downloading)
+    behind = sum(method.stage_shares.values()) * _DOWNLOAD_SHARE / (1 - _DOWNLOAD_SHARE) if downloaded else 0
+    whole = overall(progress, {"Downloading": behind} | method.stage_shares)
+    scene, views = method.reconstruct(photo_set.read(method.pixels_for, whole), (), whole)
     previews = [str(folder / f"{number}.jpg") for number in range(len(views))]
     for (_, image), path in zip(views, previews, strict=True):
         black = Image.new("RGB", image.size)

@@ -1,17 +1,14 @@
-"""The steps of the stereo method, in order."""
+"""The steps of the stereo method that follow the cameras, in order."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 
-from ..errors import ViewSplatError
-from ..files.photos import Photo
 from ..fitting.fitter import rehearse_fit
-from ..limits import check_memory
-from ..presets import PRESETS
+from ..presets import FINEST, PRESETS
 from ..progress import Progress, track
-from ..reconstruction import Options, Views
+from ..reconstruction import Options
 from ..render.devices import create_renderer
 from ..scene.scene import Scene
 from .depth import match_depth, rehearse_depth
@@ -22,11 +19,9 @@ from .layers import make_layers
 from .masks import isolate
 from .refine import refine
 from .sheets import Sheet
-from .shots import FEWEST_POINTS, Shot, among_themselves
+from .shots import Shot
 
 _OUTLINE_PASSES = 4  # Even a draft is refined if it has masks, or its outline would be ragged.
-_FINEST = 4  # Pixels for each Gaussian of the budget. A sharper picture than that could not be kept.
-_BASE_GIGABYTES, _BYTES_PER_GAUSSIAN, _BYTES_PER_DEPTH = 0.7, 850, 40  # Fitted to the peaks in docs/measurements.md
 
 
 @torch.no_grad()
@@ -35,7 +30,7 @@ def predict(
 ) -> Scene:
     """The feed-forward scene: one layer of Gaussians for each photo, with the head's View MLPs."""
     head, raws, codes = head.to(memory), [], []
-    layers = make_layers(shots, sheets, _FINEST * budget, budget)
+    layers = make_layers(shots, sheets, FINEST * budget, budget)
     for _, layer in zip(track(shots, "Making Gaussians", progress), layers, strict=True):
         for part in layer.to(memory).split(CHUNK if memory == "cpu" else 32 * CHUNK):
             raw, code = head(part)
@@ -44,40 +39,11 @@ def predict(
     return assemble(torch.cat(raws).numpy(), torch.cat(codes).numpy(), [shot.camera for shot in shots])
 
 
-class Stereo:
+class Pipeline:
     def __init__(self, options: Options) -> None:
         self.preset, self._seed = PRESETS[options.quality], options.seed
         self._head = ViewHead.load(Path(options.head or SHIPPED_WEIGHTS))
         self._renderer = create_renderer(options.device, rehearse_depth, rehearse_fit)
-        self.stage_shares = {"Reading photos": 1.0, "Finding features": 5, "Matching photos": 2, "Placing cameras": 4}
-        self.stage_shares |= {"Measuring depth": 12, "Making Gaussians": 11, "Refining": 1.2 * self.preset.passes}
-
-    def pixels_for(self, count: int) -> float:
-        return min(self.preset.colour_pixels, max(self.preset.feature_pixels, _FINEST * self.preset.budget(count)))
-
-    def reconstruct(
-        self, photos: Sequence[Photo], held_out: Sequence[Photo], progress: Progress
-    ) -> tuple[Scene, Views]:
-        self._check_memory(photos)
-        shots = self.place(sorted([*photos, *held_out], key=lambda p: p.name) if held_out else photos, progress)
-        judges = [shot for shot in shots if shot.camera.name in {photo.name for photo in held_out}]
-        if held_out:
-            shots = among_themselves([shot for shot in shots if shot not in judges] or shots[:1])
-            if not judges or min(len(shot.points) for shot in shots) < FEWEST_POINTS:
-                raise ViewSplatError("The photos do not overlap enough once some are held out.")
-        return self.build(shots, progress), [(shot.camera, shot.picture()) for shot in judges or shots]
-
-    def _check_memory(self, photos: Sequence[Photo]) -> None:
-        pixels, budget = [photo.image.width * photo.image.height for photo in photos], self.preset.budget(len(photos))
-        size = sum(
-            _BYTES_PER_GAUSSIAN * min(p, budget) + _BYTES_PER_DEPTH * min(p, self.preset.depth_pixels) for p in pixels
-        )
-        check_memory(_BASE_GIGABYTES + size / 1e9, "A lower quality, or fewer photos, needs less.")
-
-    def place(self, photos: Sequence[Photo], progress: Progress) -> list[Shot]:
-        from .poses import place_photos  # Only this step needs pycolmap.
-
-        return place_photos(photos, self.preset.feature_pixels, self._seed, progress)
 
     def measure(self, shots: Sequence[Shot], progress: Progress) -> tuple[list[Shot], list[Sheet]]:
         """The shots with their exposure levelled, and a sheet with whole depth for each."""

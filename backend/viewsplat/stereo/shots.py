@@ -10,8 +10,6 @@ from PIL import Image
 from ..files.photos import fit
 from ..scene.camera import Camera
 
-FEWEST_POINTS = 8  # A photo that sees fewer is not really placed.
-
 
 @dataclass(frozen=True, eq=False)
 class Shot:

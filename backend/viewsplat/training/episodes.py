@@ -19,13 +19,15 @@ from ..presets import PHOTO_SUFFIXES
 from ..progress import silent
 from ..render.renderer import Renderer
 from ..scene.camera import Camera
+from ..sfm.client import CameraSolver
+from ..sfm.exchange import FEWEST_POINTS
 from ..stereo.depth import match_depth
 from ..stereo.evidence import Layer, join
 from ..stereo.filling import fill_depth
 from ..stereo.layers import make_layers
-from ..stereo.poses import place_photos
+from ..stereo.poses import make_shots
 from ..stereo.sheets import Sheet
-from ..stereo.shots import FEWEST_POINTS, Shot, among_themselves
+from ..stereo.shots import Shot, among_themselves
 
 GAPS = (2, 3, 4)  # Every second, third or fourth photo of a set is an input.
 PIXELS = 120_000
@@ -76,7 +78,7 @@ def prepare(folder: Path, cache: Path, renderer: Renderer) -> None:
         return
     try:
         photos = PhotoSet(folder).read(lambda count: PIXELS, silent)
-        shots = place_photos(photos, PIXELS, 0, silent)
+        shots = make_shots(photos, CameraSolver().solve(photos, PIXELS, 0, silent))
     except ViewSplatError as error:
         _log.warning("Skipping %s. %s", folder, error)
         shots = []

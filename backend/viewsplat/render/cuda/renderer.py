@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..renderer import Batch, Renderer, Result
 from ..request import FrameRequest
 from .frame_pass import FramePass
 
+_attempting: ContextVar[Renderer | None] = ContextVar("attempting", default=None)
 _log = logging.getLogger(__name__)
 
 
@@ -52,12 +54,17 @@ class CudaRenderer(Renderer):
         return FramePass(request, batches, self._scratch, self._frames)
 
     def attempt(self, job: Callable[[Renderer], Result]) -> Result:
+        if _attempting.get() is self:  # The outer job has arrays on the GPU too, so it must start again as a whole.
+            return job(self)
         if not self._relief:
+            outermost = _attempting.set(self)
             try:
                 return job(self)
             except Exception as error:
                 if not _is_out_of_memory(error):
                     raise
+            finally:
+                _attempting.reset(outermost)
             _log.warning("The GPU is out of memory. Going on with the CPU, which is slower.")
             self._resident.clear()
             self._relief, self._scratch, self.device = CpuRenderer(), Scratch(self._allocate), "cpu"

@@ -11,14 +11,11 @@ from scipy.spatial.transform import Rotation
 
 from ..errors import ViewSplatError
 from ..files.photos import Photo, fit
+from .advice import only_turned
 from .matching import Features
 
 Matches = dict[tuple[int, int], np.ndarray]
 
-ADVICE = "Take sharp photos of one still subject, a step apart, so that each overlaps the next by two thirds."
-NETWORK_ADVICE = (
-    "For a few photos that overlap little, try the method spfv2, which is a large, non-commercial download."
-)
 BLURRED = 0.2  # Of the set's usual sharpness. Sharp photos of real sets stay above 0.45.
 FEWEST_FEATURES, FIRM_MATCHES = 30, 40
 STILL, STILL_SHARE = 0.001, 0.3  # A match that moved less than this share of the long side stood still.
@@ -116,14 +113,3 @@ def check_parallax(photos: Sequence[Photo], features: Sequence[Features], matche
             turned = True
     if turned:
         raise only_turned()
-
-
-def only_turned() -> ViewSplatError:
-    return ViewSplatError(
-        "The camera only turned between these photos, or moved too little to show depth. "
-        "Take them from different places, a step or more apart."
-    )
-
-
-def unrelated() -> ViewSplatError:
-    return ViewSplatError(f"These photos do not show one subject, or overlap too little. {ADVICE} {NETWORK_ADVICE}")

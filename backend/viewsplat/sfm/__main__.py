@@ -1,0 +1,3 @@
+from ..serving import serve
+
+serve("viewsplat.sfm.solver:Solver")
