@@ -145,7 +145,7 @@ def settle(splat: Any) -> None:
 
 def was_separated(splat: Any) -> bool:
     """Whether Edit Mode's Separate made this object, by copying a splat's."""
-    source = bpy.data.objects.get(splat.viewsplat.edited_as)
+    source: Any = bpy.data.objects.get(splat.viewsplat.edited_as)
     return is_splat(source) and source.data != splat.data and source.data.is_editmode and not splat.data.is_editmode
 
 

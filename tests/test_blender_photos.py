@@ -70,6 +70,13 @@ def test_a_mesh_hides_the_part_of_the_splat_behind_it(blender):
     assert alpha[-20:].mean() > 0.95 and alpha[:20].max() == 0
 
 
+def test_a_blender_whose_fragments_cannot_write_depth_draws_nearly_the_same(blender):
+    assert "gl_FragDepth" not in "".join(blender.facts["shader without fragment depth"])
+    assert psnr(drawn(blender, "by the grid"), drawn(blender, "viewport")) > 70
+    coarse, exact = (drawn(blender, name)[..., 3] > 0.5 for name in ("behind a wall, by the grid", "behind a wall"))
+    assert (exact & ~coarse).mean() < 0.001 and (coarse & ~exact).mean() < 0.03
+
+
 def test_a_late_frame_is_warped_to_the_current_view(blender):
     late, stale, true = (drawn(blender, name)[:, 50:-50] for name in ("late", "viewport", "on time"))
     assert psnr(late, true) > max(26, psnr(stale, true) + 8)

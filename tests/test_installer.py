@@ -181,6 +181,7 @@ def test_only_a_failed_connection_is_told_to_check_it(environment, monkeypatch):
         ("ERROR: Could not install packages due to an OSError: [Errno 28] No space left on device", "disk is full"),
         (r'OSError: [WinError 126] Not found. Error loading "C:\Users\Zoë\torch\lib\c10.dll"', "Visual C++"),
         ("ImportError: DLL load failed while importing _core", "Visual C++"),
+        ("after connection broken by 'SSLError([SSL: CERTIFICATE_VERIFY_FAILED])'", "PIP_CERT"),
         ("ERROR: [WinError 32] The process cannot access the file", "Another Blender is using"),
         ("The virtual environment was not created successfully because ensurepip is not", "python3-venv"),
         ("ERROR: No matching distribution found for av==19.2.0", "Could not go on. ERROR: No matching distribution"),

@@ -87,8 +87,6 @@ def test_all_that_the_backend_imports_is_declared_and_numba_is_capped():
 def test_the_longest_installed_path_fits_windows_for_a_20_letter_user_name(resolutions, monkeypatch):
     cases = [case for case in resolutions if case[0] == "windows-x64" and case[2] in ("3.11", "3.13")]
     packages = [package for case in cases for package in resolutions[case]]
-    # The usual index has no CUDA build of torch for Windows. That for Linux has its longest paths, which are licences.
-    packages += [package for package in resolutions["linux-x64", "cu130", "3.11"] if package["name"] == "torch"]
 
     def longest_in(url):
         with RemoteZip(url) as wheel:  # Python may write a compiled module beside each one.
@@ -101,4 +99,5 @@ def test_the_longest_installed_path_fits_windows_for_a_20_letter_user_name(resol
     monkeypatch.setenv("LOCALAPPDATA", rf"C:\Users\{'x' * 20}\AppData\Local")
     folder = PureWindowsPath(str(environment.Environment.usual().folder))
     assert folder.parts[2:6] == ("x" * 20, "AppData", "Local", "ViewSplat")
+    longest += len("+cu130")  # The longest is a licence of torch's, under a version that its own index makes longer.
     assert longest == LONGEST_PATH and len(str(folder)) + longest < 260

@@ -7,6 +7,7 @@ import json
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -164,6 +165,35 @@ def test_a_download_is_announced_survives_a_break_and_then_needs_no_network(hub,
     hub.clear()
     assert not command(*line, "spfv2").stderr.strip() and not hub
     assert "Cannot download re10k_spf_viewsplat.ckpt" in command(*line, "spf", check=False).stderr
+
+
+def test_progress_never_runs_backwards_through_a_xet_download_and_the_import_after_it(tmp_path, monkeypatch):
+    from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
+
+    from viewsplat.networks import download
+    from viewsplat.reconstruction import Options
+    from viewsplat.service.importing import from_photos
+
+    def fetch(*_, tqdm_class):
+        bars = XetDownloadProgressReporter(reconstruction_desc="", total=100, log_level=0, tqdm_class=tqdm_class)
+        for written, received in ((0, 30), (10, 60), (40, 80), (100, 90)):
+            report = SimpleNamespace(total_bytes=100, total_bytes_completed=written)
+            report.total_transfer_bytes_completed = received
+            report.total_bytes_completion_rate = report.total_transfer_bytes_completion_rate = 1
+            bars.update_progress(report)
+            for bar in (bars.transfer_bar, bars.reconstruction_bar):
+                bar.refresh()
+        return write_tiny("spfv2", tmp_path / "tiny.ckpt")
+
+    monkeypatch.setattr(download, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(download, "get_hf_file_metadata", lambda url: SimpleNamespace(size=100))
+    monkeypatch.setattr(download, "hf_hub_download", fetch)
+    alone, whole = [], []
+    download.find_checkpoint("spfv2", None, True, lambda stage, done: alone.append(done))
+    assert alone == sorted(alone) and sorted(set(alone)) == [0, 0.3, 0.6, 0.8, 1]
+    from_photos(PATHS[:2], None, Options(method="spfv2"), tmp_path, lambda stage, done: whole.append(done))
+    assert whole == sorted(whole) and 0.9 in whole and len({done for done in whole if done > 0.9}) > 2
+    assert whole[-1] == pytest.approx(1)
 
 
 @pytest.fixture

@@ -51,6 +51,7 @@ def resolve(platform: str, build: str, python: str, *options: str | Path) -> str
         (settings := Path(scratch, "uv.toml")).write_text(_settings(platform, build))
         command: list[str | Path] = [sys.executable, "-m", "uv", "pip", "compile", "-", "--config-file", settings]
         command += ["--python-platform", _TARGETS[platform], "--python-version", python, "--only-binary", ":all:"]
+        command += ["--python", sys.executable, "--no-python-downloads"]
         command += ["--no-annotate", "--custom-compile-command", "python3 tools/run.py lock", *options]
         variables = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "{}.{}".format(*OLDEST_MACOS)}
         return subprocess.check_output(command, input="\n".join(requirements(build)), text=True, env=variables)

@@ -70,7 +70,7 @@ def _answer(responder: Responder, request: Message) -> Message:
     try:
         return {"type": "done"} | responder.handle(request)
     except ViewSplatError as error:
-        return {"type": "error", "text": str(error)}
+        return {"type": "error", "text": str(error), "traceback": "".join(getattr(error, "__notes__", ()))}
     except MemoryError:
         return {"type": "error", "text": OUT_OF_MEMORY}
     except Exception as error:  # noqa: BLE001 - the parent gets the message and the traceback, and can go on

@@ -1,4 +1,4 @@
-"""An artist's first day, with no VIEWSPLAT_PYTHON: install the backend, make a splat, render, save, reopen and export."""
+"""With no VIEWSPLAT_PYTHON: install the backend, make a splat, render, save, reopen and export."""
 
 import json
 import shutil

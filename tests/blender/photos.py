@@ -65,6 +65,10 @@ def drive_viewport(scene, camera):
     facts["redraws"], facts["idle"] = len(redraws), part("addon.viewport").poll() is None
     wall = projection @ Vector((0, 0, -2.5, 1))
     np.save(OUT / "behind a wall.npy", draw(0, 0.5 + 0.5 * wall.z / wall.w))
+    with harness.changed((part("addon.versions"), "HAS_FRAGMENT_DEPTH", False)):  # As in Blender 4.3 and 4.4
+        np.save(OUT / "by the grid.npy", draw(0))
+        np.save(OUT / "behind a wall, by the grid.npy", draw(0, 0.5 + 0.5 * wall.z / wall.w))
+    facts["shader without fragment depth"] = part("addon.frame_shader").sources(fragment_depth=False)
     np.save(OUT / "late.npy", draw(0.15))
     np.save(OUT / "on time.npy", finished(0.15))
 

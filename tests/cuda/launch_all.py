@@ -1,6 +1,6 @@
 """Take every CUDA kernel through numba-cuda's real path, against driver.c: `launch_all.py ARCHITECTURE...`.
 
-The stub's card gets the launches. Each other architecture that is named gets machine code. Prints what happened as JSON.
+The stub's card gets the launches. Each other architecture that is named gets machine code. It prints JSON.
 """
 
 import ctypes

@@ -13,7 +13,7 @@ from .builds import CPU, CUDA_12, CUDA_13
 BUILDS = {"windows-x64": (CPU, CUDA_12, CUDA_13), "macos-arm64": (CPU,), "linux-x64": (CPU, CUDA_12, CUDA_13)}
 """By Blender's names for the platforms. `tools/lock.py` writes a lock for each build."""
 
-PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+PYTHONS = ("3.11", "3.12", "3.13")
 OLDEST_MACOS, OLDEST_GLIBC = (14, 0), (2, 28)
 RUNTIME_LIBRARIES = ("msvcp140.dll", "msvcp140_atomic_wait.dll", "vcruntime140.dll", "vcruntime140_1.dll")
 NEEDS_RUNTIME = (

@@ -22,7 +22,11 @@ _CAUSES = {  # The first that the program's output matches is the one.
     ),
 }
 _NETWORK = r"(?i)connection.?(error|broken|refused|failed)|timed.?out|(ssl|proxy).?error|incomplete.download"
-PIP_CAUSES = _CAUSES | {_NETWORK: "Could not download the backend. Check the connection, and try again."}
+PIP_CAUSES = _CAUSES | {
+    "CERTIFICATE_VERIFY_FAILED": "The download's certificate is not trusted. Behind a proxy, name its own in PIP_CERT.",
+    _NETWORK: "Could not download the backend. Check the connection, and try again.",
+}
+_LINES_KEPT = 40
 _running: set["subprocess.Popen[str]"] = set()
 
 
@@ -60,7 +64,9 @@ def run(
             watch(lines[-1])
     _running.discard(child)
     if child.returncode:
-        raise ViewSplatError(explain(purpose, lines, causes))
+        error = ViewSplatError(explain(purpose, lines, causes))
+        error.add_note("\n".join(lines[-_LINES_KEPT:]) + "\n")  # For Blender's console
+        raise error
 
 
 def stop_all() -> None:
