@@ -20,7 +20,7 @@ def main(blender: str, archive: Path, out: Path) -> None:
         window = ["--factory-startup", "--window-geometry", "0", "0", "1600", "900", "--enable-event-simulate"]
         steps = ["--python", HERE / "tour_steps.py", "--", archive, HERE.parent / "examples" / "photos", scratch]
         line = [*display, blender, *window, *map(str, steps)]
-        status = subprocess.call(line, env=os.environ | {"BLENDER_USER_RESOURCES": scratch}, timeout=900)
+        status = subprocess.call(line, env=os.environ | {"BLENDER_USER_RESOURCES": scratch}, timeout=1500)
         # Blender's own screenshots are black under Xvfb, so the steps copy the server's frame buffer.
         for shot in [*Path(scratch).glob("*.xwd"), *Path(scratch).glob("*.png")]:
             subprocess.run(["convert", shot, out / f"{shot.stem}.png"], check=True)

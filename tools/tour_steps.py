@@ -70,10 +70,12 @@ def start_import(**options: str) -> Steps:
 
 def import_photos() -> Steps:
     yield from start_import()
-    folder = part("jobs").running[0].pending.backend.folder
+    (running,) = part("jobs").running
     yield 2
     yield from press("ESC")
-    yield from until(lambda: not folder.exists(), 10)
+    assert part("jobs").running == [running]
+    call(bpy.ops.viewsplat.cancel_job, job=str(id(running)))
+    yield from until(lambda: not running.pending.backend.folder.exists(), 10)
     assert not bpy.data.objects and not part("jobs").running
     yield from start_import()
     yield from until(lambda: part("jobs").running[0].status()[1] > 0.4)
@@ -226,6 +228,46 @@ def product_for_the_web() -> Steps:
     yield from press("ESC")
 
 
+def accidents() -> Steps:
+    """An import that ends during other work, Ctrl+J, an edit of the stand-in, and a job whose file is closed."""
+    scene, first = bpy.context.scene, bpy.context.view_layer.objects.active
+    scene.viewsplat.use_background, view().spaces.active.shading.type = False, "SOLID"
+    view().spaces.active.overlay.show_overlays = True
+    yield from start_import(quality="draft")
+    (running,) = part("jobs").running
+    call(bpy.ops.object.mode_set, mode="EDIT")
+    yield from until(lambda: running.waiting_for == "Object Mode")
+    call(bpy.ops.mesh.reveal)
+    call(bpy.ops.mesh.select_all, action="SELECT")
+    call(bpy.ops.transform.translate, value=(0, 0, 0.5))
+    yield from screenshot("waiting-in-edit-mode")
+    scene.viewsplat.samples, scene.render.use_motion_blur = 200, True
+    call(bpy.ops.render.render, "INVOKE_DEFAULT")
+    yield from until(lambda: running.waiting_for == "the render to end", 10)
+    yield from until(lambda: not bpy.app.is_job_running("RENDER"))
+    yield from press("ESC")
+    call(bpy.ops.object.mode_set, mode="OBJECT")
+    yield from until(lambda: not part("jobs").running, 10)
+    assert (part("stand_in").upright_to_object(first).diagonal() == 1).all() and first.location.z == 0
+    second = bpy.context.view_layer.objects.active
+    names, second.location.x = {first.name, second.name}, 1.5
+    first.select_set(True)
+    call(bpy.ops.ed.undo_push)
+    yield from event("MOUSEMOVE", "NOTHING")
+    window().event_simulate("J", "PRESS", x=600, y=500, ctrl=True)
+    yield from screenshot("joined")
+    yield from press("ESC")
+    for step in (bpy.ops.ed.undo, bpy.ops.ed.redo):
+        call(step)
+        yield 0.3
+        assert len(names) == 2 and names <= set(bpy.context.scene.objects.keys())
+    yield from start_import(quality="draft")
+    call(bpy.ops.wm.read_homefile, load_ui=False)
+    yield from screenshot("file-closed")
+    assert not part("jobs").running
+    yield from press("ESC")
+
+
 def tour() -> Steps:
     preferences = bpy.context.preferences
     preferences.view.render_display_type, preferences.view.smooth_view = "AREA", 0
@@ -245,6 +287,7 @@ def tour() -> Steps:
         beside_a_mesh(),
         character(),
         product_for_the_web(),
+        accidents(),
     ):
         yield from steps
     call(bpy.ops.preferences.addon_show, module="bl_ext.user_default.viewsplat")
