@@ -67,8 +67,11 @@ class Environment:
 
     @property
     def variables(self) -> dict[str, str]:
-        """The add-on's folder may be read-only, so compiled kernels are kept here."""
-        return {"PYTHONPATH": str(ADD_ON / "backend"), "NUMBA_CACHE_DIR": str(self.folder / "kernels")}
+        return {
+            "PYTHONPATH": str(ADD_ON / "backend"),
+            "NUMBA_CACHE_DIR": str(self.folder / "kernels"),  # The add-on's folder may be read-only.
+            "NUMBA_THREADING_LAYER": "workqueue",  # For gsply's kernels, which could load a second OpenMP runtime
+        }
 
     @property
     def downloads(self) -> Path:

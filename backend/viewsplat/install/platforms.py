@@ -15,7 +15,8 @@ BUILDS = {"windows-x64": (CPU, CUDA_12, CUDA_13), "macos-arm64": (CPU,), "linux-
 
 PYTHONS = ("3.11", "3.12", "3.13")
 OLDEST_MACOS, OLDEST_GLIBC = (14, 0), (2, 28)
-RUNTIME_LIBRARIES = ("msvcp140.dll", "msvcp140_atomic_wait.dll", "vcruntime140.dll", "vcruntime140_1.dll")
+# What the locked wheels import and do not bring
+RUNTIME_LIBRARIES = ("msvcp140.dll", "msvcp140_atomic_wait.dll", "vcomp140.dll", "vcruntime140_1.dll")
 NEEDS_RUNTIME = (
     "The backend needs Microsoft's current Visual C++ runtime. Install it from aka.ms/vs/17/release/vc_redist.x64.exe, "
     "and try again."
