@@ -14,6 +14,7 @@ from .properties import is_splat
 from .stand_in import joined_vertices, remove_joined
 
 _homes: dict[int, set[int]] = {}  # Each splat's collections when last seen, all by `session_uid`, which outlasts undo
+_released: set[int] = set()
 
 
 def _collections() -> dict[int, Any]:
@@ -61,9 +62,10 @@ def hold(splats: Iterable[Any]) -> None:
         if homes[splat.session_uid] and not splat.use_fake_user:
             splat.use_fake_user = splat.viewsplat.has_our_fake_user = True
         elif not homes[splat.session_uid] and _is_held(splat) and not splat.asset_data:
-            splat.use_fake_user = False
+            splat.use_fake_user = splat.viewsplat.has_our_fake_user = False
+            _released.add(splat.session_uid)
 
 
 def discard_unused(splats: Iterable[Any]) -> None:
     """Blender would have freed these at once. It saves none of them, but it would save the data that they hold."""
-    bpy.data.batch_remove([splat for splat in splats if not splat.users and splat.viewsplat.has_our_fake_user])
+    bpy.data.batch_remove([splat for splat in splats if not splat.users and splat.session_uid in _released])

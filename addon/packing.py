@@ -12,7 +12,7 @@ from ..backend.viewsplat.errors import BackendError
 from ..backend.viewsplat.install.environment import data_folder
 from .properties import is_splat
 
-MOST_PACKED_BYTES = 2**31 - 1  # Blender holds a packed file's size in 32 bits.
+MOST_PACKED_BYTES = 2**31 - 1024  # Blender holds a packed file's size in 32 bits, and rounds it up when saving.
 _LONGEST_STEM = 40
 # The paths that version 0.2 gave a photo and a world
 _OLD_PICTURE = re.compile(r".*[/\\](.*)(?:-[0-9a-f]{8}-\d+|_World(?:_\d+)?)(\.jpg|\.png)")

@@ -56,7 +56,8 @@ def _after_append(*_: Any) -> None:
 
 @bpy.app.handlers.persistent
 def _before_saving(*_: Any) -> None:
-    joining.discard_unused(_splats())
+    joining.hold(splats := _splats())
+    joining.discard_unused(splats)
 
 
 def _hooks() -> list[tuple[Any, Any]]:

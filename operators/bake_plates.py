@@ -62,7 +62,7 @@ class BakePlates(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> set[Any]:
-        if event.type == "ESC":
+        if event.type == "ESC" and event.value == "PRESS":
             self.cancel(context)
             self.report({"INFO"}, "Bake Plates: cancelled. The splats are rendered live.")
             return {"FINISHED"}
@@ -85,6 +85,9 @@ class BakePlates(bpy.types.Operator):
             self.cancel(context)
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        except Exception:
+            self.cancel(context)
+            raise
         if self._left:
             return None
         self.cancel(context)

@@ -70,7 +70,7 @@ class InstallBackend(_WhenIdle, JobOperator):
 
     def finish(self, context: Any, reply: Message) -> None:
         views.reset()
-        with suppress(ViewSplatError):  # Remove Backend tries again.
+        with suppress(ViewSplatError, OSError):  # Remove Backend tries again.
             remove_folder(launching.old_folder())
         self.report({"INFO"}, "ViewSplat's backend is ready.")
 

@@ -64,9 +64,9 @@ def test_a_join_says_what_became_of_the_splat(blender):
     assert "A splat cannot be joined, so capture.001 stays as it was" in blender.output
 
 
-@pytest.mark.parametrize("what", ["object", "collection"])
-def test_a_deleted_splat_still_leaves_the_file(blender, what):
-    assert blender.facts[f"deleted {what}"] == []
+def test_a_deleted_splat_leaves_the_file_unless_the_user_keeps_it(blender):
+    assert blender.facts["deleted object"] == blender.facts["deleted collection"] == []
+    assert blender.facts["deleted but kept"] == [".capture.vsplat"]
 
 
 @pytest.mark.parametrize("edit", EDITS)

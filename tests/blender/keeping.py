@@ -134,13 +134,15 @@ def joining():
 
 
 def deleting():
-    for case in ("object", "collection"):
+    for case in ("object", "collection", "but kept"):
         splat = stage()
         if case == "object":
             bpy.ops.object.delete()
         else:
             bpy.data.collections.remove(splat.users_collection[0])
+        if case == "but kept":
             bpy.context.view_layer.update()
+            splat.use_fake_user = True
         bpy.ops.wm.save_as_mainfile(filepath=str(OUT / "deleted.blend"))
         reopen(OUT / "deleted.blend")
         facts[f"deleted {case}"] = [image.name for image in bpy.data.images if image.packed_file]

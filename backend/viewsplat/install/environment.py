@@ -41,8 +41,10 @@ def remove_folder(folder: Path) -> None:
     try:
         if folder.exists():
             folder.rename(doomed)
-    except OSError as error:
-        raise ViewSplatError(IN_USE) from error
+    except PermissionError as error:
+        if sys.platform == "win32":
+            raise ViewSplatError(IN_USE) from error
+        raise
     is_on_drive = doomed.drive.endswith(":")  # There, this prefix lifts the limit on a path's length.
     shutil.rmtree(rf"\\?\{doomed}" if is_on_drive else doomed, ignore_errors=True)
 
