@@ -118,7 +118,8 @@ def sources(fragment_depth: bool) -> tuple[str, str]:
 @cache
 def _compile(fragment_depth: bool) -> Any:
     types: Any = gpu.types
-    interface, info = types.GPUStageInterfaceInfo("viewsplat_frame"), types.GPUShaderCreateInfo()
+    interface = types.GPUStageInterfaceInfo("viewsplat_frame")
+    info = types.GPUShaderCreateInfo()
     interface.smooth("VEC2", "screen")
     info.vertex_in(0, "VEC2", "corner")
     info.vertex_out(interface)

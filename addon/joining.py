@@ -38,7 +38,9 @@ def undo_joins(splats: Iterable[Any], changed: Iterable[Any]) -> list[Any]:
     """Put back, and return, the splats that have been joined into one of the changed objects."""
     if not (targets := [obj for obj in changed if joined_vertices(obj)]):
         return []
-    homes, collections, restored = _find_homes(), _collections(), []
+    homes = _find_homes()
+    collections = _collections()
+    restored = []
     for splat in splats:
         now = homes[splat.session_uid]
         left = [collections[number] for number in _homes.get(splat.session_uid, set()) - now if number in collections]

@@ -22,7 +22,9 @@ class Pending:
     """A request, with the loads that went before it."""
 
     def __init__(self, backend: BackendProcess, numbers: list[int], on_failure: Callable[[], None]) -> None:
-        self.backend, self._awaited, self._on_failure = backend, numbers, on_failure
+        self.backend = backend
+        self._awaited = numbers
+        self._on_failure = on_failure
 
     def result(self, timeout: float = 0) -> Message | None:
         """The reply, once it has come. Raises `BackendError` if it never will."""
@@ -68,7 +70,8 @@ class Session:
 
     def hand_over(self, splat: Any, copy: Path | None = None) -> int:
         """Load a splat's scene. If there is a `copy` of its packed file, that is used up."""
-        key, packed = splat.viewsplat.key, splat.viewsplat.data.packed_file
+        key = splat.viewsplat.key
+        packed = splat.viewsplat.data.packed_file
         path = self.new_path() if packed else scene_file(splat)
         if packed and copy:
             shutil.move(copy, path)
@@ -80,7 +83,8 @@ class Session:
         return self.backend.send({"type": "load", "key": key, "keep": [*self._loaded]} | file)
 
     def ask(self, request: Message, instances: Iterable[InstanceMessage] = ()) -> Pending:
-        backend, keys = self.backend, {instance["scene"] for instance in instances}
+        backend = self.backend
+        keys = {instance["scene"] for instance in instances}
         loads = [self.hand_over(splats_by_key()[key]) for key in keys - self._loaded]
         # After a failure they are sent again, as the user may have mended a file.
         return Pending(backend, [*loads, backend.send(request)], lambda: self._loaded.difference_update(keys))

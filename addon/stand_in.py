@@ -16,7 +16,9 @@ from .properties import is_splat
 
 # A mesh starts with these four, hidden, so that it shows a move along every axis even if the splat is flat.
 _ANCHORS = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)], np.float32)
-_UNCROPPED, _REST, _MARK = "viewsplat_uncropped", "viewsplat_rest", "viewsplat_mark"
+_UNCROPPED = "viewsplat_uncropped"
+_REST = "viewsplat_rest"
+_MARK = "viewsplat_mark"
 _TOLERANCE = 1e-5  # Of the largest coordinate. It covers float32's rounding.
 
 
@@ -45,7 +47,8 @@ def _spans_space(points: np.ndarray) -> bool:
 def _add_anchors(mesh: Any) -> None:
     mesh.vertices.add(len(_ANCHORS))
     for vertex, anchor in zip(mesh.vertices[-len(_ANCHORS) :], _ANCHORS, strict=True):
-        vertex.co, vertex.hide = anchor, True
+        vertex.co = anchor
+        vertex.hide = True
 
 
 def new_stand_in(name: str, points: np.ndarray) -> Any:
@@ -60,7 +63,9 @@ def new_stand_in(name: str, points: np.ndarray) -> Any:
 
 def _move_since_rest(mesh: Any) -> np.ndarray:
     """The affine map that took every vertex from its rest to where it is, or the identity if there is none."""
-    rest, now, move = _vectors(mesh, _REST), _vectors(mesh, "position"), np.eye(4)
+    rest = _vectors(mesh, _REST)
+    now = _vectors(mesh, "position")
+    move = np.eye(4)
     if np.array_equal(rest, now) or not np.isfinite([rest, now]).all():
         return move
     solution, _, rank, _ = np.linalg.lstsq(_homogeneous(rest), now.astype(float), rcond=None)
@@ -122,7 +127,8 @@ def _set(settings: Any, **values: Any) -> None:
 
 def settle(splat: Any) -> None:
     """Record where the splat is within its object. This must follow every change to the mesh or the modifiers."""
-    mesh, settings = splat.data, splat.viewsplat
+    mesh = splat.data
+    settings = splat.viewsplat
     if not (_is_local(splat) and _is_local(mesh)):
         return
     if mesh.is_editmode:
@@ -198,7 +204,8 @@ def follow_regions(splat: Any, regions: list[RegionMessage]) -> None:
         return
     settle(splat)
     own, points = _outline(mesh)
-    loose, to_scene = _homogeneous(points), np.linalg.pinv(np.array(splat.viewsplat.scene_to_upright))
+    loose = _homogeneous(points)
+    to_scene = np.linalg.pinv(np.array(splat.viewsplat.scene_to_upright))
     shown = np.full(len(loose), not any(region["keep"] for region in regions))
     for region in sorted(regions, key=lambda region: not region["keep"]):
         unit = loose @ (region["scene_to_unit"] @ to_scene)[:3].T

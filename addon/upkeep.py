@@ -32,7 +32,7 @@ def _after_change(scene: Any, depsgraph: Any) -> None:
         if restored := joining.undo_joins(splats, changed):
             names = ", ".join(splat.name for splat in restored)
             cure = "To move objects as one, parent them with Ctrl+P."
-            announce("Join", [f"A splat cannot be joined, so {names} stays as it was. {cure}"])
+            announce("Join", [f"A splat cannot be joined. Left as before: {names}. {cure}"])
         joining.hold(splats)
     for splat in filter(is_splat, changed):
         _settle(splat)

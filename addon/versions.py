@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 
 HAS_NATIVE_SPLATS = bpy.app.version >= (5, 3)
-# Before this, a shader could not declare that it writes `gl_FragDepth`, and Metal then does not know the name.
+# Before this, a shader could not declare that it writes `gl_FragDepth`. Metal then does not know the name, and OpenGL
+# is promised that depth is unchanged, so a card may ignore what is written.
 HAS_FRAGMENT_DEPTH = bpy.app.version >= (4, 5)
 _FIVE = bpy.app.version >= (5, 0)
 EEVEE = "BLENDER_EEVEE" if _FIVE else "BLENDER_EEVEE_NEXT"

@@ -64,7 +64,8 @@ def without(scene: Scene, columns: slice) -> Scene:
 
 
 def measure(folder: Path) -> dict[str, float]:
-    stereo, renderer = Stereo(Options(device="cpu")), create_renderer("cpu")
+    stereo = Stereo(Options(device="cpu"))
+    renderer = create_renderer("cpu")
     shots = stereo.place(PhotoSet(folder / "photos").read(stereo.pixels_for, silent), silent)
     shots, sheets = stereo.pipeline.measure(shots, silent)
     untrained, forward = (

@@ -100,7 +100,8 @@ def check_reconstruction(device: Device) -> None:
     truth, scores = np.asarray(photograph(between)[0]) / 255, []
     for where in (device, "cpu"):
         pipeline = Pipeline(Options(device=where))
-        start, scene = perf_counter(), pipeline.build(shots, silent)
+        start = perf_counter()
+        scene = pipeline.build(shots, silent)
         seconds, frame = perf_counter() - start, create_renderer("cpu").render(FrameRequest(between, [Instance(scene)]))
         scores.append(psnr(frame.colour, truth))
         print(f"Six photos with given cameras, on {where}: {seconds:.1f} s, {scores[-1]:.1f} dB on a held-out view.")

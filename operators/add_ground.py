@@ -36,7 +36,8 @@ class AddGround(OnSplat, JobOperator):
     bl_options = {"UNDO"}
 
     def start(self, context: Any, session: Session) -> Pending:
-        self._splat_uid, instance = active_splat(context).session_uid, active_instance(context)
+        self._splat_uid = active_splat(context).session_uid
+        instance = active_instance(context)
         return session.ask({"type": "ground", "instance": instance}, [instance])
 
     def finish(self, context: Any, reply: Message) -> None:

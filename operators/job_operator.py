@@ -82,7 +82,8 @@ class JobOperator(bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         self._timer = None
         self._reply: Message | None = None
-        self._scene_uid, self._layer_name = context.scene.session_uid, context.view_layer.name
+        self._scene_uid = context.scene.session_uid
+        self._layer_name = context.view_layer.name
         session = Session(self.launch)
         try:
             self._job = jobs.Job(self.bl_label, session, self.start(context, session))

@@ -23,7 +23,8 @@ class PreviewExport(OnSplat, JobOperator):
     bl_options = {"UNDO"}
 
     def start(self, context: Any, session: Session) -> Pending:
-        self._splat_uid, choices = active_splat(context).session_uid, context.scene.viewsplat
+        self._splat_uid = active_splat(context).session_uid
+        choices = context.scene.viewsplat
         path, to_file = session.new_path(choices.web_format), np.transpose(TO_Z_UP["y-down"])
         return ask_for_export(context, session, path, "bake", to_file, chosen_target(choices), reopen=True)
 

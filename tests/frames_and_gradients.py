@@ -21,12 +21,15 @@ def widen(halves, floats):
 def compute():
     arrays = {"every half": np.empty(1 << 16, np.float32)}
     widen(np.arange(1 << 16, dtype=np.uint16), arrays["every half"])
-    renderer, camera, rng = create_renderer("cpu"), PROBE_CAMERA.resized(100, 60), np.random.default_rng(0)
+    renderer = create_renderer("cpu")
+    camera = PROBE_CAMERA.resized(100, 60)
+    rng = np.random.default_rng(0)
     scene = probe_scene(500)
     singles = replace(scene, mlps=replace(scene.mlps, codes=scene.mlps.codes.astype(np.float32)))
     tables._CACHED_WEIGHTS = 0  # The weights are then halves if the codes are, as in a real scene.
     for name, instance in {"halves": Instance(scene), "singles": Instance(singles, antialias=True)}.items():
-        request, resident = FrameRequest(camera, [instance]), renderer.load(instance.scene)
+        request = FrameRequest(camera, [instance])
+        resident = renderer.load(instance.scene)
         assert resident.weights.itemsize == instance.scene.mlps.codes.itemsize
         drawn = renderer.draw(request, [resident.batch(request, instance)])
         arrays |= {f"{name}: colour": drawn.colour.copy(), f"{name}: depth": drawn.depth.copy()}

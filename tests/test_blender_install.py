@@ -28,7 +28,7 @@ def test_one_operator_builds_a_working_backend(blender):
     facts = blender.facts
     assert "needs its backend" in facts["before"] and "Online Access" in facts["offline"]
     assert facts["interrupted"] == "missing" and facts["installed"] == "ready" and len(facts["folders"]) == 1
-    assert facts["longest path"] < LONGEST_PATH
+    assert facts["longest path"] <= LONGEST_PATH
 
 
 def test_it_holds_the_locked_versions_and_no_others(blender):

@@ -58,14 +58,16 @@ def test_a_result_goes_to_the_scene_that_asked_for_it(blender):
 
 @pytest.mark.parametrize(("label", "folder"), [("saved", "splats"), ("unsaved", "home/splats")])
 def test_a_scene_that_is_too_large_to_pack_is_kept_as_a_file(blender, label, folder):
-    fact, (file,) = blender.facts[f"too large, {label}"], (blender.out / folder).glob("probe-*.vsplat")
+    fact = blender.facts[f"too large, {label}"]
+    (file,) = (blender.out / folder).glob("probe-*.vsplat")
     assert ending(fact) == ADDED and fact["reports"][-1][0] == "WARNING" and str(file) in fact["reports"][-1][1]
     assert blender.facts[f"path, {label}"].startswith("//") == (label == "saved")
     assert blender.picture(f"too large, {label}")[..., 3].mean() > 0.3
 
 
 def test_an_error_while_finishing_leaves_nothing_running_and_saves_the_scene(blender):
-    ((kind, message),), (file,) = blender.facts["failed"]["reports"], blender.facts["salvaged"]
+    ((kind, message),) = blender.facts["failed"]["reports"]
+    (file,) = blender.facts["salvaged"]
     assert ending(blender.facts["failed"]) == NOTHING_LEFT
     assert kind == "ERROR" and "ZeroDivisionError" in message and file in message
     assert [camera.name for camera in load(file).cameras] == ["02.jpg", "03.jpg"]

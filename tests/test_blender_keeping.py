@@ -22,7 +22,8 @@ def blender(request, tmp_path_factory):
 
 
 def same(blender, first, second):
-    a, b = blender.picture(first), blender.picture(second)
+    a = blender.picture(first)
+    b = blender.picture(second)
     return a[..., 3].mean() > 0.1 and psnr(a, b) > 55
 
 
@@ -61,7 +62,7 @@ def test_joined_splats_survive_whole(blender, case):
 
 
 def test_a_join_says_what_became_of_the_splat(blender):
-    assert "A splat cannot be joined, so capture.001 stays as it was" in blender.output
+    assert "A splat cannot be joined. Left as before: capture.001." in blender.output
 
 
 def test_a_deleted_splat_leaves_the_file_unless_the_user_keeps_it(blender):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from blenders import BLENDERS, play
 from conftest import EXAMPLES, pixels
+from skimage.morphology import dilation
 
 from viewsplat.render.comparison import psnr
 
@@ -74,7 +75,9 @@ def test_a_blender_whose_fragments_cannot_write_depth_draws_nearly_the_same(blen
     assert "gl_FragDepth" not in "".join(blender.facts["shader without fragment depth"])
     assert psnr(drawn(blender, "by the grid"), drawn(blender, "viewport")) > 70
     coarse, exact = (drawn(blender, name)[..., 3] > 0.5 for name in ("behind a wall, by the grid", "behind a wall"))
-    assert (exact & ~coarse).mean() < 0.001 and (coarse & ~exact).mean() < 0.03
+    assert (exact & ~coarse).mean() < 0.001
+    # A pixel's depth comes from vertices up to one cell of 4 pixels away, and each of those looks one cell further.
+    assert not (coarse & ~dilation(exact, np.ones((17, 17), bool))).any() and not coarse[:20].any()
 
 
 def test_a_late_frame_is_warped_to_the_current_view(blender):

@@ -60,7 +60,8 @@ def test_every_kernel_compiles_links_and_launches_with_the_locked_toolkit(python
         assert result.returncode == 0 and "Numba" not in result.stderr, result.stderr[-4000:]
         return json.loads(result.stdout)
 
-    first, second = launch_all(*build.architectures), launch_all()
+    first = launch_all(*build.architectures)
+    second = launch_all()
     assert len(first["kernels"]) == 9 and first["launches"] == second["launches"] >= 9
     for name, kernel in first["kernels"].items():
         assert kernel["architectures"] == [*build.architectures], name
@@ -141,7 +142,8 @@ def test_a_gpu_that_fills_at_any_point_of_a_bake_gives_the_cpus_result(failing, 
 
     instance = Instance(probe_scene())
     expected = bake.bake(instance, device="cpu").gaussians.raw
-    working, counter = getattr(CudaRenderer, failing), count()
+    working = getattr(CudaRenderer, failing)
+    counter = count()
 
     def fill_up(*arguments):
         if next(counter) >= calls:

@@ -188,9 +188,10 @@ def test_progress_never_runs_backwards_through_a_xet_download_and_the_import_aft
     monkeypatch.setattr(download, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(download, "get_hf_file_metadata", lambda url: SimpleNamespace(size=100))
     monkeypatch.setattr(download, "hf_hub_download", fetch)
-    alone, whole = [], []
+    alone = []
+    whole = []
     download.find_checkpoint("spfv2", None, True, lambda stage, done: alone.append(done))
-    assert alone == sorted(alone) and sorted(set(alone)) == [0, 0.3, 0.6, 0.8, 1]
+    assert alone == sorted(alone) and sorted(set(alone)) == [0, 0.3, 0.6, 0.8, 0.9, 1]
     from_photos(PATHS[:2], None, Options(method="spfv2"), tmp_path, lambda stage, done: whole.append(done))
     assert whole == sorted(whole) and 0.9 in whole and len({done for done in whole if done > 0.9}) > 2
     assert whole[-1] == pytest.approx(1)

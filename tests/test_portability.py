@@ -53,7 +53,8 @@ def test_viewport_pixels_are_ordinary_floats_whatever_their_colour():
     alpha, value = np.meshgrid(np.linspace(0, 1, 1024, dtype=np.float32), np.linspace(0, 1, 256, dtype=np.float32))
     depths = np.resize(np.array([np.nan, np.inf, -1e-42, 1e-39, 0, -2.5, 3e-30, 7], np.float32), alpha.shape)
     frame = Frame(np.dstack([value * alpha] * 3 + [alpha]), depths)
-    colour, depth = np.empty((*alpha.shape, 4), np.uint8), np.empty_like(alpha)
+    colour = np.empty((*alpha.shape, 4), np.uint8)
+    depth = np.empty_like(alpha)
     to_textures(frame, colour, depth)
     as_floats = np.abs(colour.view(np.float32))
     assert np.isfinite(as_floats).all() and as_floats.min() >= np.finfo(np.float32).smallest_normal

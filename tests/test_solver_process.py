@@ -77,7 +77,8 @@ def test_only_the_solver_imports_pycolmap():
 
 def test_progress_and_warnings_cross_over(scratch, tmp_path, caplog):
     shutil.copy(PAIR[0], tmp_path / "again.jpg")
-    photos, stages = PhotoSet([*PAIR, tmp_path / "again.jpg"]).read(lambda count: 2e5, silent), []
+    photos = PhotoSet([*PAIR, tmp_path / "again.jpg"]).read(lambda count: 2e5, silent)
+    stages = []
     with caplog.at_level(logging.WARNING, "viewsplat"):
         placements = CameraSolver().solve(photos, 2e5, 0, lambda *report: stages.append(report))
     assert [placement.photo for placement in placements] == [0, 1] and len(placements[0].points) > 100

@@ -102,6 +102,8 @@ def main() -> None:
         case ["test", *arguments]:
             python, with_bpy = backend("dev"), os.pathsep.join(map(str, blenders()))
             with_cuda = os.pathsep.join(map(str, cuda_toolkits()))
+            # The tests start hundreds of processes. With no bytecode kept, each would compile its libraries again.
+            os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
             run(python, "-m", "pytest", *arguments, VIEWSPLAT_TEST_BPY=with_bpy, VIEWSPLAT_TEST_CUDA=with_cuda)
         case ["zip"]:
             if not (found := blenders()):

@@ -230,8 +230,10 @@ def product_for_the_web() -> Steps:
 
 def accidents() -> Steps:
     """An import that ends during other work, Ctrl+J, an edit of the stand-in, and a job whose file is closed."""
-    scene, first = bpy.context.scene, bpy.context.view_layer.objects.active
-    scene.viewsplat.use_background, view().spaces.active.shading.type = False, "SOLID"
+    scene = bpy.context.scene
+    first = bpy.context.view_layer.objects.active
+    scene.viewsplat.use_background = False
+    view().spaces.active.shading.type = "SOLID"
     view().spaces.active.overlay.show_overlays = True
     yield from start_import(quality="draft")
     (running,) = part("jobs").running
@@ -241,7 +243,8 @@ def accidents() -> Steps:
     call(bpy.ops.mesh.select_all, action="SELECT")
     call(bpy.ops.transform.translate, value=(0, 0, 0.5))
     yield from screenshot("waiting-in-edit-mode")
-    scene.viewsplat.samples, scene.render.use_motion_blur = 200, True
+    scene.viewsplat.samples = 200
+    scene.render.use_motion_blur = True
     call(bpy.ops.render.render, "INVOKE_DEFAULT")
     yield from until(lambda: running.waiting_for == "the render to end", 10)
     yield from until(lambda: not bpy.app.is_job_running("RENDER"))
@@ -250,7 +253,8 @@ def accidents() -> Steps:
     yield from until(lambda: not part("jobs").running, 10)
     assert (part("stand_in").upright_to_object(first).diagonal() == 1).all() and first.location.z == 0
     second = bpy.context.view_layer.objects.active
-    names, second.location.x = {first.name, second.name}, 1.5
+    names = {first.name, second.name}
+    second.location.x = 1.5
     first.select_set(True)
     call(bpy.ops.ed.undo_push)
     yield from event("MOUSEMOVE", "NOTHING")

@@ -1,6 +1,7 @@
 """With no VIEWSPLAT_PYTHON: install the backend, make a splat, render, save, reopen and export."""
 
 import json
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -30,14 +31,15 @@ def install(launching, environment):
     launching.old_folder().mkdir(parents=True)
     facts["with the old one"] = failure(import_photos)
     bpy.ops.viewsplat.install_backend()
-    facts["installed"], facts["receipt"] = launching.state(), environment.receipt()._asdict()
+    facts["installed"] = launching.state()
+    facts["receipt"] = environment.receipt()._asdict()
     facts["folders"] = [path.name for path in environment.folder.parent.iterdir() if path.is_dir()]
     facts["old one kept"] = launching.old_folder().exists()
     site_packages = next(environment.folder.rglob("site-packages"))
     facts["libraries"] = [path.stem for path in site_packages.glob("*.dist-info")]
-    facts["longest path"] = max(
-        len(str(path.relative_to(environment.folder))) for path in environment.folder.rglob("*")
-    )
+    paths = (f"/{path.relative_to(environment.folder).as_posix()}" for path in environment.folder.rglob("*"))
+    as_on_windows = (re.sub(r"^/lib/python3\.\d+/", "/Lib/", path) for path in paths)
+    facts["longest path"] = max(map(len, as_on_windows))
 
 
 def work():

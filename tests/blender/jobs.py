@@ -12,7 +12,8 @@ import bpy
 import harness
 from harness import EXAMPLES, OUT, changed, facts, part, render
 
-TIMER, ESCAPE = SimpleNamespace(type="TIMER", value="NOTHING"), SimpleNamespace(type="ESC", value="PRESS")
+TIMER = SimpleNamespace(type="TIMER", value="NOTHING")
+ESCAPE = SimpleNamespace(type="ESC", value="PRESS")
 timers = []
 
 
@@ -36,12 +37,14 @@ def context():
 
 
 def press(module, name, **properties):
-    cls, reports = getattr(part(f"operators.{module}"), name), []
+    cls = getattr(part(f"operators.{module}"), name)
+    reports = []
     ours = [base for base in reversed(cls.__mro__) if base.__module__.startswith(harness.MODULE)]
     members = {key: value for base in ours for key, value in vars(base).items() if not key.startswith("__")}
     defaults = {p.identifier: getattr(p, "default", ()) for p in rna_type(cls).properties}
     operator = type(name, (), defaults | members | properties)()
-    operator.options, operator.reports = SimpleNamespace(is_invoke=True), reports
+    operator.options = SimpleNamespace(is_invoke=True)
+    operator.reports = reports
     operator.report = lambda kinds, text: reports.append([*kinds, text])
     with changed((part("operators.job_operator"), "bpy", Overlay(bpy, app=Overlay(bpy.app, background=False)))):
         assert operator.execute(context()) == {"RUNNING_MODAL"}, reports
@@ -77,12 +80,14 @@ def cancelling():
     facts["after escape"] = pump(operator)
 
     harness.empty_scene()
-    operator, reports = import_splat(), []
+    operator = import_splat()
+    reports = []
     button = SimpleNamespace(job=str(id(operator._job)), report=lambda kinds, text: reports.append([*kinds, text]))
     part("operators.manage_backend").CancelJob.execute(button, context())
     facts["cancelled"] = pump(operator) | {"reports": reports}
 
-    operator, notices = import_splat(), []
+    operator = import_splat()
+    notices = []
     with changed((part("operators.job_operator"), "announce", lambda *notice: notices.append(notice))):
         operator.cancel(context())
     facts["file closed"] = [notices, len(timers), len(part("addon.jobs").running)]
@@ -111,7 +116,8 @@ def busy():
 
 
 def elsewhere():
-    first, window = harness.empty_scene(), bpy.context.window
+    first = harness.empty_scene()
+    window = bpy.context.window
     other = bpy.data.scenes.new("Other")
     kinds = [("add_ground", "AddGround"), ("make_world", "MakeWorld"), ("preview_export", "PreviewExport")]
     kinds += [("convert_to_native", "ConvertToNative")] * part("addon.versions").HAS_NATIVE_SPLATS
@@ -125,7 +131,8 @@ def elsewhere():
         splat.hide_set(False)
         bpy.context.view_layer.objects.active = splat
         operator = press(*kind)
-        window.scene, splat.name = other, f"Before {kind[1]}"
+        window.scene = other
+        splat.name = f"Before {kind[1]}"
         facts["others in another scene"].append(pump(operator)["outcome"])
     facts["scenes"] = {s.name: [sorted(o.name for o in s.objects), bool(s.world)] for s in bpy.data.scenes}
 

@@ -84,7 +84,8 @@ def unpacking():
         else:
             harness.empty_scene()
             with bpy.data.libraries.load(str(RELEASED)) as (offered, wanted):
-                wanted.objects, wanted.worlds = offered.objects, offered.worlds
+                wanted.objects = offered.objects
+                wanted.worlds = offered.worlds
         facts[f"released {label}"] = unpack_into(OUT / label, label)
 
 
@@ -104,12 +105,14 @@ def joining():
         second = first.copy() if case == "linked copy" else add("b")
         if case == "linked copy":
             bpy.context.scene.collection.objects.link(second)
-        second.matrix_world, second.viewsplat.exposure = PLACE, 0.5
+        second.matrix_world = PLACE
+        second.viewsplat.exposure = 0.5
         second.viewsplat.keyframe_insert("exposure")
         select(second)
         bpy.ops.viewsplat.add_region(role="ERASE")
         bpy.ops.mesh.primitive_cube_add(location=(0, 0, 50))
-        cube, names = bpy.context.object, (first.name, second.name)
+        cube = bpy.context.object
+        names = (first.name, second.name)
         select(
             *{"into a mesh": (first, second, cube), "a mesh into it": (cube, second, first)}.get(case, (second, first))
         )
@@ -123,7 +126,8 @@ def joining():
         bpy.ops.wm.save_as_mainfile(filepath=str(OUT / "joined.blend"))
         reopen(OUT / "joined.blend")
         render(f"after joining {case}")
-        first, cube = bpy.data.objects[names[0]], bpy.data.objects.get("Cube")
+        first = bpy.data.objects[names[0]]
+        cube = bpy.data.objects.get("Cube")
         part("addon.stand_in").follow_regions(first, [])
         facts[f"joined {case}"] = {
             "before": before,

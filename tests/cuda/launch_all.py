@@ -25,7 +25,8 @@ from viewsplat.stereo.depth import rehearse_depth
 
 def pass_for_gpu_tensors():
     """The stub's memory is the host's. torch then describes its tensors as it does a card's."""
-    torch.Tensor.is_cuda, torch.Tensor.is_cpu = True, False
+    torch.Tensor.is_cuda = True
+    torch.Tensor.is_cpu = False
 
 
 def launch_everything():

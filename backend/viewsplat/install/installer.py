@@ -117,7 +117,8 @@ class Installer:
     def _try_out(self, environment: Environment) -> str:
         """Compile the kernels, with a small scene. Returns the doctor's report, apart from what libraries print."""
         photos = sorted((ADD_ON / "examples" / "photos").iterdir())[1:3]
-        scene, report_file = environment.folder / "trial.vsplat", environment.folder / "report.txt"
+        scene = environment.folder / "trial.vsplat"
+        report_file = environment.folder / "report.txt"
         steps: dict[float, list[str | Path]] = {
             0.0: ["-m", "viewsplat", "reconstruct", *photos, "-o", scene],
             0.8: ["-c", _WRITE_REPORT, report_file],

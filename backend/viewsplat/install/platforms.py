@@ -14,7 +14,8 @@ BUILDS = {"windows-x64": (CPU, CUDA_12, CUDA_13), "macos-arm64": (CPU,), "linux-
 """By Blender's names for the platforms. `tools/lock.py` writes a lock for each build."""
 
 PYTHONS = ("3.11", "3.12", "3.13")
-OLDEST_MACOS, OLDEST_GLIBC = (14, 0), (2, 28)
+OLDEST_MACOS = (14, 0)
+OLDEST_GLIBC = (2, 28)
 # What the locked wheels import and do not bring
 RUNTIME_LIBRARIES = ("msvcp140.dll", "msvcp140_atomic_wait.dll", "vcomp140.dll", "vcruntime140_1.dll")
 NEEDS_RUNTIME = (

@@ -60,8 +60,10 @@ def _skipping_byte(alpha: Real) -> Real:
 
 @kernel
 def _copy_normal(task: int, tasks: int, values: np.ndarray, out: np.ndarray) -> None:
-    first, last = task * len(values) // tasks, (task + 1) * len(values) // tasks
-    source, target = values[first:last], out[first:last]
+    first = task * len(values) // tasks
+    last = (task + 1) * len(values) // tasks
+    source = values[first:last]
+    target = out[first:last]
     for i in range(len(source)):
         target[i] = source[i] if _SMALLEST_NORMAL <= abs(source[i]) < math.inf else float32(0)
 

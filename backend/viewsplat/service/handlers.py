@@ -82,7 +82,8 @@ class Handlers:
 
     def on_load(self, request: Message) -> Message:
         self._scenes = {key: scene for key, scene in self._scenes.items() if key in request["keep"]}
-        path, name = Path(request["path"]), request["name"]
+        path = Path(request["path"])
+        name = request["name"]
         try:
             self._scenes[request["key"]] = _load_checked(path, request["key"], name)
         except OSError as error:
@@ -97,7 +98,8 @@ class Handlers:
         samples, encoding = [self._request(sample) for sample in request["samples"]], request["encoding"]
         colour_bytes, depth_bytes = protocol.pixel_layout(request["samples"][0]["camera"], encoding)
         memory = _mapped(request["path"], request["size"])
-        colour, depth = memory[:colour_bytes], memory[colour_bytes : colour_bytes + depth_bytes].view(np.float32)
+        colour = memory[:colour_bytes]
+        depth = memory[colour_bytes : colour_bytes + depth_bytes].view(np.float32)
         shape = samples[0].camera.height, samples[0].camera.width, 4
         count = len(samples) * (1 + (encoding == "layers"))
         turns = track(range(count), "Rendering", self._progress if len(samples) > 1 else silent)

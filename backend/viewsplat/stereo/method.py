@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from .pipeline import Pipeline
     from .shots import Shot
 
-_BASE_GIGABYTES, _BYTES_PER_GAUSSIAN, _BYTES_PER_DEPTH = 0.7, 850, 40  # Fitted to the peaks in docs/measurements.md
+# Fitted to the peaks in docs/measurements.md
+_BASE_GIGABYTES = 0.7
+_BYTES_PER_GAUSSIAN = 850
+_BYTES_PER_DEPTH = 40
 
 
 class Stereo:
@@ -57,7 +60,8 @@ class Stereo:
         return self.pipeline.build(shots, progress), [(shot.camera, shot.picture()) for shot in judges or shots]
 
     def _check_memory(self, photos: Sequence[Photo]) -> None:
-        pixels, budget = [photo.image.width * photo.image.height for photo in photos], self._preset.budget(len(photos))
+        pixels = [photo.image.width * photo.image.height for photo in photos]
+        budget = self._preset.budget(len(photos))
         size = sum(
             _BYTES_PER_GAUSSIAN * min(p, budget) + _BYTES_PER_DEPTH * min(p, self._preset.depth_pixels) for p in pixels
         )

@@ -37,7 +37,8 @@ def _shot(photo: Photo, placement: Placement) -> Shot:
     width, height = placement.size.tolist()
     focal, cx, cy, bend = placement.lens
     camera = Camera(width, height, focal, focal, cx, cy, placement.camera_to_world, name=photo.name)
-    points, tracks = placement.points, placement.tracks
+    points = placement.points
+    tracks = placement.tracks
     mask = photo.mask and _undistort(photo.mask, camera, bend)
     if mask:  # The subject's own points set the range of depth, and the scene's centre.
         pixel, _, inside = camera.resized(*mask.size).project(points)
