@@ -12,7 +12,7 @@ from .fitting.fitter import rehearse_fit
 from .kernels.threads import THREADS
 from .redaction import without_folders
 from .render.devices import create_renderer, cuda_problem
-from .render.encoding import to_linear, to_srgb8
+from .render.encoding import to_linear, to_textures
 from .render.probe import PROBE_CAMERA, probe_scene
 from .render.request import FrameRequest, Instance
 from .sfm.client import CameraSolver
@@ -34,7 +34,9 @@ def examine() -> str:
     solver = CameraSolver()
     renderer = create_renderer("auto", *_REHEARSALS)
     frame = renderer.render(FrameRequest(PROBE_CAMERA, [Instance(probe_scene())]))
-    drawn = to_srgb8(frame).any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
+    texture = np.empty(frame.colour.shape, np.uint8)
+    to_textures(frame, texture, np.empty_like(frame.depth))
+    drawn = texture[..., :3].any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
     versions = {package.name.lower().replace("_", "-"): package.version for package in distributions()}
     device = torch.cuda.get_device_name() if renderer.device == "cuda" else f"CPU, {THREADS} threads"
     lines = [
