@@ -9,6 +9,10 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from viewsplat.kernels.threads import rest_idle_threads
+
+rest_idle_threads()
+
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 SHARED = ROOT.parent / "shared"

@@ -3,6 +3,7 @@
 import io
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -93,6 +94,13 @@ def test_piped_output_takes_any_file_name(tmp_path):
     western = {"PYTHONIOENCODING": "cp1252"}  # What Windows gives a pipe
     assert "Zoë 写真.json" in command("export", scene, scene.with_suffix(".json"), variables=western).stdout
     assert "写真 2.ply" in command("info", tmp_path / "写真 2.ply", check=False, variables=western).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the settings of GNU's OpenMP")
+def test_the_commands_idle_threads_do_not_spin(monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY")
+    result = command("doctor", variables={"OMP_DISPLAY_ENV": "VERBOSE"})
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", result.stderr)) == {"0"}
 
 
 def test_a_kernels_sources_are_all_that_python_loads_for_it():

@@ -9,6 +9,7 @@ import typer
 from rich.logging import RichHandler
 
 from ..errors import OUT_OF_MEMORY, ViewSplatError
+from ..kernels.threads import rest_idle_threads
 from . import inspecting, making, rendering
 from .terminal import console
 
@@ -25,6 +26,7 @@ for _command in _COMMANDS:
 
 
 def main() -> None:
+    rest_idle_threads()
     # Windows gives a pipe the local code page, which lacks most of the letters that a file's name may have.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

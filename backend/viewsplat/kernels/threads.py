@@ -17,6 +17,14 @@ Result = TypeVar("Result")
 pool = ThreadPoolExecutor(THREADS, "viewsplat")
 
 
+def rest_idle_threads() -> None:
+    """Make torch's idle OpenMP threads sleep. Spinning, they take cores from our kernels and from other programs.
+
+    It must precede torch's import, and it changes the whole process, so it is for our own programs and not for the API.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def spread(function: Callable[..., Result], *arguments: Any) -> list[Result]:
     """Call `function(task, tasks, *arguments)` for every task, and wait."""
     return list(pool.map(lambda task: function(task, TASKS, *arguments), range(TASKS)))
