@@ -223,6 +223,7 @@ def product_for_the_web() -> Steps:
     yield from job(bpy.ops.viewsplat.preview_export)
     yield from screenshot("web-preview")
     call(bpy.ops.viewsplat.end_preview)
+    yield 1  # The sidebar's panels slide into place. Covered meanwhile, they would stay where they were.
     call(bpy.ops.viewsplat.export_static, "INVOKE_DEFAULT", file_format=".spz", budget=30_000)
     yield from screenshot("export-browser")
     yield from press("ESC")

@@ -90,7 +90,7 @@ class BackendProcess:
         self._ids = itertools.count()
         self._replies: dict[int, Message] = {}
         # The system deletes this with its last handle. In the folder, it would keep Windows from removing that.
-        self._log = tempfile.TemporaryFile(prefix="viewsplat-")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(prefix="viewsplat.", suffix=".log")  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
                 [launch.python, "-P", "-m", launch.module],
