@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -55,16 +56,15 @@ def find_python(version: str) -> str | None:
     return base if base and succeeds(base, "--version") else None
 
 
-def cuda_toolkits() -> list[Path]:
-    """An environment with a locked CUDA toolkit for each Python that Blender has. The stub driver is for Linux."""
-    found = []
-    for version, (build, extra) in CUDA_BY_PYTHON.items():
-        if this_platform() == "linux-x64" and (base := find_python(version)):
-            project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-            # Apart, since the torch that pip finds may ask for the other toolkit. It only holds the arrays.
-            installs = project["dependencies"], project["optional-dependencies"][extra]
-            found.append(environment(f".venv-{build}-{version}", base, *installs, lock=lock_file("linux-x64", build)))
-    return found
+def cuda_toolkit(version: str) -> Path | None:
+    """An environment with a locked CUDA toolkit for one of Blender's Pythons. The stub driver is for Linux."""
+    if this_platform() != "linux-x64" or not (base := find_python(version)):
+        return None
+    build, extra = CUDA_BY_PYTHON[version]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    # Apart, since the torch that pip finds may ask for the other toolkit. It only holds the arrays.
+    installs = project["dependencies"], project["optional-dependencies"][extra]
+    return environment(f".venv-{build}-{version}", base, *installs, lock=lock_file("linux-x64", build))
 
 
 def blenders() -> list[Path]:
@@ -100,8 +100,11 @@ def main() -> None:
         case ["demo", *arguments]:
             run(backend("cuda"), "-m", "viewsplat", "demo", *arguments, cwd=Path.cwd())
         case ["test", *arguments]:
-            python, with_bpy = backend("dev"), os.pathsep.join(map(str, blenders()))
-            with_cuda = os.pathsep.join(map(str, cuda_toolkits()))
+            python = backend("dev")
+            with ThreadPoolExecutor() as pool:  # pip uses one core.
+                toolkits = pool.map(cuda_toolkit, CUDA_BY_PYTHON)
+                with_bpy = os.pathsep.join(map(str, blenders()))
+                with_cuda = os.pathsep.join(str(toolkit) for toolkit in toolkits if toolkit)
             # The tests start hundreds of processes. With no bytecode kept, each would compile its libraries again.
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
             run(python, "-m", "pytest", *arguments, VIEWSPLAT_TEST_BPY=with_bpy, VIEWSPLAT_TEST_CUDA=with_cuda)
