@@ -103,6 +103,13 @@ def test_the_commands_idle_threads_do_not_spin(monkeypatch):
     assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", result.stderr)) == {"0"}
 
 
+def test_of_two_installed_versions_the_doctor_names_the_one_in_front(tmp_path):
+    metadata = tmp_path / "gsply-99.1.dist-info" / "METADATA"
+    metadata.parent.mkdir()
+    metadata.write_text("Metadata-Version: 2.1\nName: gsply\nVersion: 99.1\n")
+    assert "gsply 99.1" in command("doctor", variables={"PYTHONPATH": str(tmp_path)}).stdout.splitlines()
+
+
 def test_a_kernels_sources_are_all_that_python_loads_for_it():
     listing = "import importlib, sys; importlib.import_module(sys.argv[1]); print(*sorted(sys.modules))"
     for name in ("render.cpu.blend", "render.cpu.backward", "fitting.freeze", "stereo.patchmatch"):

@@ -1,7 +1,7 @@
 """What a bug report needs to say about the machine. It holds no paths or names."""
 
 import platform
-from importlib.metadata import distributions
+from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 import torch
@@ -22,6 +22,13 @@ _REHEARSALS = rehearse_depth, rehearse_fit
 _LIBRARIES = ("torch", "numba", "numba-cuda", "numpy", "pycolmap", "pillow", "av", "gsply")
 
 
+def _version_of(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return "is not installed"
+
+
 def _state_of(solver: CameraSolver) -> str:
     try:
         solver.check()
@@ -37,12 +44,11 @@ def examine() -> str:
     texture = np.empty(frame.colour.shape, np.uint8)
     to_textures(frame, texture, np.empty_like(frame.depth))
     drawn = texture[..., :3].any() and np.isfinite(to_linear(frame, np.empty_like(frame.colour))).all()
-    versions = {package.name.lower().replace("_", "-"): package.version for package in distributions()}
     device = torch.cuda.get_device_name() if renderer.device == "cuda" else f"CPU, {THREADS} threads"
     lines = [
         f"ViewSplat {__version__}",
         f"Python {platform.python_version()} on {platform.platform()}",
-        *(f"{name} {versions.get(name, 'is not installed')}" for name in _LIBRARIES),
+        *(f"{name} {_version_of(name)}" for name in _LIBRARIES),
         f"Device: {device}",
         f"CUDA: {'works' if renderer.device == 'cuda' else cuda_problem(*_REHEARSALS)}",
         f"Camera solver: {_state_of(solver)}",
