@@ -15,7 +15,7 @@ from viewsplat.install.builds import CUDA_13
 from viewsplat.install.platforms import BUILDS, OLDEST_GLIBC, OLDEST_MACOS, PYTHONS, lock_file
 
 ROOT = Path(__file__).resolve().parents[1]
-TORCH = "2.13.0"
+TORCH = "2.14.1"  # Later releases have no CUDA 12 build, which cards before the RTX 20 series need.
 _TARGETS = {
     "windows-x64": "x86_64-pc-windows-msvc",
     "macos-arm64": "aarch64-apple-darwin",

@@ -11,8 +11,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "backend"))
-from viewsplat.install.platforms import BUILDS, lock_file, this_platform  # noqa: E402
+from viewsplat.install.platforms import BUILDS, PYTHONS, lock_file, this_platform, this_python  # noqa: E402
 
+NEWEST_PYTHON = (ROOT / ".python-version").read_text().strip()  # That all the libraries have builds for
 CUDA_BY_PYTHON = {"3.11": ("cu126", "cuda12"), "3.13": ("cu130", "cuda")}  # .venv has CUDA 13 on its own Python.
 BPY_BY_PYTHON = {"3.11": "bpy==4.5.*", "3.13": "bpy>=5.2"}  # Each release of bpy is built for one Python.
 # What bpy, and its `gpu` module on Mesa, need on a Debian or Ubuntu with no desktop.
@@ -36,7 +37,8 @@ def environment(name: str, base: str, *installs: list[str], lock: Path | None = 
     python, receipt = ROOT / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python"), ROOT / name / "receipt"
     wanted = repr(installs) + (ROOT / "pyproject.toml").read_text() + (lock.read_text() if lock else "")
     if not receipt.exists() or receipt.read_text() != wanted:
-        run(base, "-m", "venv", name)
+        if not python.exists():
+            run(base, "-m", "venv", name)
         pins: list[str | Path] = ["--constraint", lock] if lock else []
         for requirements in installs:
             run(python, "-m", "pip", "install", "--quiet", "--no-compile", *pins, *requirements)
@@ -44,16 +46,34 @@ def environment(name: str, base: str, *installs: list[str], lock: Path | None = 
     return python
 
 
+def find_python(version: str) -> str | None:
+    if version == this_python():
+        return sys.executable
+    launcher = ["py", f"-{version}"] if os.name == "nt" else [f"python{version}"]
+    if not shutil.which(launcher[0]):
+        return None
+    variables = os.environ | {"PYENV_VERSION": version}  # pyenv hides the Pythons that are not selected.
+    question = [*launcher, "-c", "import sys; print(sys.executable)"]
+    answer = subprocess.run(question, env=variables, capture_output=True, text=True)
+    return answer.stdout.strip() if answer.returncode == 0 else None
+
+
+def backend_python() -> str:
+    """This one if the libraries have builds for it, and otherwise the newest that they have."""
+    supported = NEWEST_PYTHON, *reversed(PYTHONS)
+    if this_python() in supported:
+        return sys.executable
+    for version in supported:
+        if base := find_python(version):
+            return base
+    sys.exit(f"The backend's libraries are not made for Python {this_python()}. Install Python {NEWEST_PYTHON} too.")
+
+
 def backend(extra: str) -> Path:
     """With the versions that users get, on a platform that has a lock."""
     builds = BUILDS.get(this_platform())
     lock = lock_file(this_platform(), builds[-1].name) if builds else None
-    return environment(".venv", sys.executable, ["--editable", f".[{extra}]"], lock=lock)
-
-
-def find_python(version: str) -> str | None:
-    base = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
-    return base if base and succeeds(base, "--version") else None
+    return environment(".venv", backend_python(), ["--editable", f".[{extra}]"], lock=lock)
 
 
 def cuda_toolkit(version: str) -> Path | None:

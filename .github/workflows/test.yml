@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, windows-latest, macos-latest]
-        python: ["3.11", "3.13"] # Each brings the release of bpy that is built for it.
+        python: ["3.11", "3.13", "3.14"] # The first two each bring the release of bpy that is built for them.
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:

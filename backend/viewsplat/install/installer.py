@@ -15,7 +15,7 @@ from .environment import ADD_ON, Environment, Receipt, remove_folder
 from .platforms import check_machine, lock_file, pins, this_platform
 from .steps import ANOTHER_DISK, PIP_CAUSES, run
 
-LONGEST_PATH = len("/Lib/site-packages/") + 173  # Within the environment: a licence in torch's CUDA builds
+LONGEST_PATH = len("/Lib/site-packages/") + 127  # Within the environment: a licence in torch's CUDA builds
 _SHARES = {"Preparing": 1, "Downloading": 8, "Installing": 3, "Compiling kernels": 7}
 _WRITE_REPORT = "import sys, pathlib, viewsplat.doctor as d; pathlib.Path(sys.argv[1]).write_text(d.examine(), 'utf-8')"
 

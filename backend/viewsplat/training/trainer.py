@@ -58,6 +58,7 @@ def _optimise(course: Course, run: Path, recipe: Recipe, rank: int, world: int, 
         losses.append(float(np.mean([course.add_gradient(step, rng) for _ in range(recipe.batch)])))
         if world > 1:
             for parameter in parameters.values():
+                assert parameter.grad is not None
                 distributed.all_reduce(parameter.grad)
         schedule = min(1, (step + 1) / warm_up) * (1 + math.cos(math.pi * step / recipe.steps)) / 2
         optimiser.param_groups[0]["lr"] = recipe.rate * schedule
