@@ -27,7 +27,7 @@ from viewsplat.render.cpu.renderer import CpuRenderer
 from viewsplat.render.probe import probe_scene
 from viewsplat.stereo.depth import rehearse_depth
 
-TOOLKITS = [sys.executable, *filter(None, os.environ.get("VIEWSPLAT_TEST_CUDA", "").split(os.pathsep))]
+TOOLKITS = (os.environ.get("VIEWSPLAT_TEST_CUDA") or sys.executable).split(os.pathsep)
 needs_numba_cuda = pytest.mark.skipif(sys.platform == "darwin", reason="numba-cuda has no macOS build")
 
 

@@ -63,7 +63,9 @@ def test_the_environment_lies_in_the_users_own_data_folder(system, folder, tmp_p
 
 
 @pytest.fixture
-def environment(tmp_path):
+def environment(tmp_path, monkeypatch):
+    # The tests may run on a newer Python than any Blender has.
+    monkeypatch.setattr(platforms, "this_python", lambda: platforms.PYTHONS[-1])
     return Environment(tmp_path / "py3")
 
 

@@ -6,15 +6,16 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "backend"))
-from viewsplat.install.platforms import BUILDS, PYTHONS, lock_file, this_platform, this_python  # noqa: E402
+from viewsplat.install.platforms import BUILDS, PYTHONS, pins, this_platform, this_python  # noqa: E402
 
 NEWEST_PYTHON = (ROOT / ".python-version").read_text().strip()  # That all the libraries have builds for
-CUDA_BY_PYTHON = {"3.11": ("cu126", "cuda12"), "3.13": ("cu130", "cuda")}  # .venv has CUDA 13 on its own Python.
+CUDA_TOOLKITS = (("3.11", "cu126", "cuda12"), ("3.11", "cu130", "cuda"), ("3.13", "cu130", "cuda"))
 BPY_BY_PYTHON = {"3.11": "bpy==4.5.*", "3.13": "bpy>=5.2"}  # Each release of bpy is built for one Python.
 # What bpy, and its `gpu` module on Mesa, need on a Debian or Ubuntu with no desktop.
 SYSTEM_PACKAGES = (
@@ -32,16 +33,16 @@ def succeeds(*command: str | Path) -> bool:
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
-def environment(name: str, base: str, *installs: list[str], lock: Path | None = None) -> Path:
+def environment(name: str, base: str, requirements: list[str], locked: Sequence[str] = ()) -> Path:
     """A virtual environment's Python. pip runs only if the requirements have changed since it last finished."""
     python, receipt = ROOT / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python"), ROOT / name / "receipt"
-    wanted = repr(installs) + (ROOT / "pyproject.toml").read_text() + (lock.read_text() if lock else "")
+    wanted = repr((requirements, locked)) + (ROOT / "pyproject.toml").read_text()
     if not receipt.exists() or receipt.read_text() != wanted:
         if not python.exists():
             run(base, "-m", "venv", name)
-        pins: list[str | Path] = ["--constraint", lock] if lock else []
-        for requirements in installs:
-            run(python, "-m", "pip", "install", "--quiet", "--no-compile", *pins, *requirements)
+        constraints = ROOT / name / "constraints.txt"
+        constraints.write_text("\n".join(locked))
+        run(python, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", constraints, *requirements)
         receipt.write_text(wanted)
     return python
 
@@ -72,19 +73,19 @@ def backend_python() -> str:
 def backend(extra: str) -> Path:
     """With the versions that users get, on a platform that has a lock."""
     builds = BUILDS.get(this_platform())
-    lock = lock_file(this_platform(), builds[-1].name) if builds else None
-    return environment(".venv", backend_python(), ["--editable", f".[{extra}]"], lock=lock)
+    locked = pins(this_platform(), builds[-1].name) if builds else []
+    return environment(".venv", backend_python(), ["--editable", f".[{extra}]"], locked=locked)
 
 
-def cuda_toolkit(version: str) -> Path | None:
+def cuda_toolkit(version: str, build: str, extra: str) -> Path | None:
     """An environment with a locked CUDA toolkit for one of Blender's Pythons. The stub driver is for Linux."""
     if this_platform() != "linux-x64" or not (base := find_python(version)):
         return None
-    build, extra = CUDA_BY_PYTHON[version]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    # Apart, since the torch that pip finds may ask for the other toolkit. It only holds the arrays.
-    installs = project["dependencies"], project["optional-dependencies"][extra]
-    return environment(f".venv-{build}-{version}", base, *installs, lock=lock_file("linux-x64", build))
+    requirements = project["dependencies"] + project["optional-dependencies"][extra]
+    # torch only holds the arrays here. The usual index has the locked one for CUDA 13 alone, so any that fits will do.
+    locked = [pin for pin in pins("linux-x64", build) if not pin.startswith("torch==")]
+    return environment(f".venv-{build}-{version}", base, requirements, locked=locked)
 
 
 def blenders() -> list[Path]:
@@ -122,7 +123,7 @@ def main() -> None:
         case ["test", *arguments]:
             python = backend("dev")
             with ThreadPoolExecutor() as pool:  # pip uses one core.
-                toolkits = pool.map(cuda_toolkit, CUDA_BY_PYTHON)
+                toolkits = pool.map(lambda toolkit: cuda_toolkit(*toolkit), CUDA_TOOLKITS)
                 with_bpy = os.pathsep.join(map(str, blenders()))
                 with_cuda = os.pathsep.join(str(toolkit) for toolkit in toolkits if toolkit)
             # The tests start hundreds of processes. With no bytecode kept, each would compile its libraries again.
