@@ -17,7 +17,13 @@ PYTHONS = ("3.11", "3.12", "3.13")
 OLDEST_MACOS = (14, 0)
 OLDEST_GLIBC = (2, 28)
 # What the locked wheels import and do not bring
-RUNTIME_LIBRARIES = ("msvcp140.dll", "msvcp140_atomic_wait.dll", "vcomp140.dll", "vcruntime140_1.dll")
+RUNTIME_LIBRARIES = (
+    "msvcp140.dll",
+    "msvcp140_atomic_wait.dll",
+    "vcomp140.dll",
+    "vcruntime140_1.dll",
+    "vcruntime140_threads.dll",
+)
 NEEDS_RUNTIME = (
     "The backend needs Microsoft's current Visual C++ runtime. Install it from aka.ms/vs/17/release/vc_redist.x64.exe, "
     "and try again."
