@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from PIL import Image
 
@@ -54,8 +55,12 @@ def premultiplied(path):
 
 @pytest.fixture(scope="session")
 def sample_file(tmp_path_factory):
-    """The sample, reconstructed by the command at the default quality."""
-    path = tmp_path_factory.mktemp("sample") / "scene.vsplat"
-    result = command("reconstruct", EXAMPLES / "photos", "-o", path)
-    assert "from 6 photos" in result.stdout and not result.stderr.strip()
+    """The sample, reconstructed by the command at the default quality. Parallel workers share one."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "sample" / "scene.vsplat"
+    path.parent.mkdir(exist_ok=True)
+    with FileLock(path.parent.with_suffix(".lock")):
+        if not path.exists():
+            result = command("reconstruct", EXAMPLES / "photos", "-o", path)
+            assert "from 6 photos" in result.stdout and not result.stderr.strip()
     return path
