@@ -118,19 +118,19 @@ def assert_gradients_match_definition(renderer, request):
     assert inputs[0].grad[:, :14].abs().amax(0).min() > 0
 
 
-def crowded(count=2600, opacity=-4):
+def crowded():
     """Lists of several runs of the GPU's sort, of uneven lengths."""
 
     def thin(raw):
-        raw[:, OPACITY] = opacity
+        raw[:, OPACITY] = -4
         raw[:, SCALE:ROTATION] -= 1.5
 
-    scene = with_raw(replace(probe_scene(count, degree=0), mlps=None), thin)
+    scene = with_raw(replace(probe_scene(900, degree=0), mlps=None), thin)
     return FrameRequest(replace(CAMERA.resized(20, 10), fx=8, fy=8), [Instance(scene)])
 
 
 def wide():
-    """Splats that cover more tiles than one GPU thread bins."""
+    """Splats that cover more tiles than one GPU thread files."""
     return FrameRequest(
         replace(CAMERA, width=420, height=3, cx=200, cy=0, fx=900, fy=1), [Instance(probe_scene(12), splat_size=4)]
     )

@@ -35,7 +35,6 @@ needs_numba_cuda = pytest.mark.skipif(sys.platform == "darwin", reason="numba-cu
 @pytest.mark.slow
 def test_the_kernels_pass_in_the_simulator():
     line = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests" / "test_cuda_kernels.py"]
-    line += ["-m", "not hardware"]
     result = subprocess.run(line, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, capture_output=True, text=True)
     assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout[-4000:]
 

@@ -10,7 +10,6 @@ from .compiler import Function, versioned
 from .lanes import LANES
 
 THREADS = 256  # In every block
-WARP = 32
 
 # Small launches are meant, as in the self-test. Numba would print a warning, with a path, for each.
 warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")

@@ -11,10 +11,9 @@ from ...kernels.lanes import LANES
 from ..recycling import Frames, Scratch
 from ..renderer import Batch
 from ..request import Frame, FrameRequest
-from .binning import RECORD, SHARDS, TILE, TOTALS, bin_splats, reserve_lists
 from .blend import blend_tiles, blend_tiles_backward
-from .project import project_gaussians, project_gaussians_backward
-from .sort import SORTERS, run_lengths, sort_tiles
+from .project import RECORD, TILE, file_splats, project_gaussians, project_gaussians_backward, reserve_lists
+from .sort import sort_tiles
 
 
 class FramePass:
@@ -26,21 +25,17 @@ class FramePass:
         columns, splats = -(-width // TILE), LANES * sum(len(batch.base) for batch in batches)
         self._tiles = tiles = columns * -(-height // TILE)
         records, first = scratch.take("records", splats * RECORD), 0
-        counters = scratch.take("counters", SHARDS * tiles + TOTALS, "int64").zero_()
+        counts, ends = scratch.take("counts", tiles + 1, "int64").zero_(), scratch.take("ends", tiles, "int64")
         for batch in batches:
             threads, regions = LANES * len(batch.base), self._stage("regions", batch.regions)
-            launch(project_gaussians, threads, *batch[:4], regions, first, records, columns, tiles, counters)
+            launch(project_gaussians, threads, *batch[:4], regions, first, records, columns, counts)
             first += threads
-        bounds = scratch.take("bounds", 2 * tiles, "int64")
-        sorters = scratch.take("sorters", SORTERS * tiles, "int32")
-        launch(reserve_lists, tiles, tiles, counters, bounds, sorters)
-        # The frame's one wait, before the one for its pixels
-        total, extra_sorters, longest = counters[SHARDS * tiles : SHARDS * tiles + TOTALS].tolist()
-        entries = scratch.take("entries", 2 * total, "int64")
-        launch(bin_splats, splats, splats, records, columns, tiles, counters, entries)
-        for length in run_lengths(longest):
-            launch(sort_tiles, (tiles + extra_sorters) * THREADS, sorters, bounds, entries, total, length)
-        self._lists = records, bounds, entries, self._stage("occluder", request.occluder)
+        launch(reserve_lists, tiles, tiles, counts, ends)
+        total = int(counts[tiles])  # The frame's one wait, before the one for its pixels
+        entries, spare = (scratch.take(name, total, "int64") for name in ("entries", "spare"))
+        launch(file_splats, splats, splats, records, columns, ends, entries)
+        launch(sort_tiles, tiles * THREADS, counts, ends, entries, spare)
+        self._lists = records, counts, ends, entries, self._stage("occluder", request.occluder)
         pixels = scratch.take("pixels", 5 * height * width)
         launch(blend_tiles, tiles * THREADS, *self._lists, width, height, pixels)
         self.colour = pixels[: 4 * height * width].view(height, width, 4)
