@@ -10,8 +10,8 @@ from ..addon import jobs, launching, views
 from ..addon.session import Pending, Session, is_rendering, stop_all
 from ..backend.viewsplat.errors import ViewSplatError
 from ..backend.viewsplat.install.builds import choose_build
-from ..backend.viewsplat.install.environment import remove_folder
 from ..backend.viewsplat.install.platforms import check_machine
+from ..backend.viewsplat.install.removal import remove_folder
 from ..backend.viewsplat.protocol import Message
 from ..ui.text import draw_wrapped
 from .job_operator import JobOperator
@@ -87,9 +87,8 @@ class RemoveBackend(_WhenIdle, bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         stop_all()
         try:
-            remove_folder(launching.old_folder())
-            launching.environment().remove()
-        except (ViewSplatError, OSError) as error:
+            launching.environment().remove(launching.old_folder())
+        except ViewSplatError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         return {"FINISHED"}

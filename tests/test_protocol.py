@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from viewsplat import __version__, protocol
 
 SHARED_WITH_BLENDER = ("protocol", "presets", "errors", "backend_process", "frame_memory", "install")
-RUN_BY_BLENDERS_PYTHON = (*SHARED_WITH_BLENDER, "serving", "progress", "redaction")
+RUN_BY_BLENDERS_PYTHON = (*SHARED_WITH_BLENDER, "serving", "process_tree", "progress", "redaction")
 
 
 @given(st.lists(st.text()), st.integers(1, 40))

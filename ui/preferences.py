@@ -41,7 +41,7 @@ class Preferences(bpy.types.AddonPreferences):
             for line in (CopyReport.latest or ("" if launching.chosen_python() else report)).splitlines():
                 lines.label(text=line)
             layout.operator(CopyReport.bl_idname, icon="COPYDOWN")
-        if environment.folder.exists() or launching.old_folder().exists():
+        if environment.takes_room(launching.old_folder()):
             layout.operator(RemoveBackend.bl_idname, icon="TRASH")
         layout.prop(self, "python")
         if os.environ.get("VIEWSPLAT_PYTHON"):

@@ -18,6 +18,7 @@ from typing import IO, NamedTuple
 
 from . import protocol
 from .errors import BackendError
+from .process_tree import kill_tree
 from .progress import Progress, silent
 from .protocol import Message
 
@@ -58,9 +59,11 @@ def _hang_up(process: "subprocess.Popen[bytes]") -> None:
 
 def _clean_up(process: "subprocess.Popen[bytes]", log: IO[bytes], folder: Path) -> None:
     _hang_up(process)
-    with contextlib.suppress(subprocess.TimeoutExpired):  # It gets a moment to end its own children.
+    try:
         process.wait(_GRACE_SECONDS)
-    process.kill()
+    except subprocess.TimeoutExpired:
+        kill_tree(process.pid)
+        process.kill()
     with contextlib.suppress(OSError), process:  # Closes the pipes and reaps the process.
         pass
     log.close()

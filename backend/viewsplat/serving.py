@@ -36,10 +36,10 @@ def _listen(source: int, requests: "queue.SimpleQueue[Message]", on_close: Calla
         while data := os.read(source, 1 << 16):
             for message in decoder.feed(data):
                 requests.put(message)
-        on_close()
         if scratch := os.environ.get(protocol.SCRATCH_VARIABLE):
             shutil.rmtree(scratch, ignore_errors=True)
     finally:
+        on_close()
         os._exit(0)
 
 

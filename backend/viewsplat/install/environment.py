@@ -5,7 +5,6 @@ It holds the libraries alone. The backend's code runs from the add-on's folder, 
 
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +13,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..errors import ViewSplatError
+from ..redaction import without_folders
 from .platforms import pins, this_platform, this_python
+from .removal import remains, remove_folder
 
 ADD_ON = Path(__file__).parents[3]
-IN_USE = "Another Blender is using the backend. Close it, and try again."
 
 State = Literal["missing", "outdated", "orphaned", "ready"]
 """An orphaned one is whole, but the Python that it was made from has gone."""
@@ -34,19 +34,18 @@ def data_folder() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "viewsplat")
 
 
-def remove_folder(folder: Path) -> None:
-    """Windows refuses to rename a folder that is in use, which is better than deleting half of it."""
-    doomed = folder.with_name(f"{folder.name}.old")
-    shutil.rmtree(doomed, ignore_errors=True)
+def _lock(file: int) -> None:
     try:
-        if folder.exists():
-            folder.rename(doomed)
-    except PermissionError as error:
         if sys.platform == "win32":
-            raise ViewSplatError(IN_USE) from error
-        raise
-    is_on_drive = doomed.drive.endswith(":")  # There, this prefix lifts the limit on a path's length.
-    shutil.rmtree(rf"\\?\{doomed}" if is_on_drive else doomed, ignore_errors=True)
+            import msvcrt
+
+            msvcrt.locking(file, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError) as error:
+        raise ViewSplatError("Another Blender is installing the backend. Wait until it is done.") from error
 
 
 class Receipt(NamedTuple):
@@ -110,22 +109,25 @@ class Environment:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Keep other Blenders from changing it meanwhile. The system lets go when a process ends, however it ends."""
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
-        with self.folder.with_name(f"{self.folder.name}.lock").open("ab") as file:
-            try:
-                if sys.platform == "win32":
-                    import msvcrt
+        try:
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            with self.folder.with_name(f"{self.folder.name}.lock").open("ab") as file:
+                _lock(file.fileno())
+                yield
+        except OSError as error:
+            reason = error.strerror or without_folders(str(error))
+            raise ViewSplatError(f"Cannot write to the backend's folder: {reason}.") from error
 
-                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-                else:
-                    import fcntl
+    def takes_room(self, *others: Path) -> bool:
+        """Whether anything is left of it, of its downloads, or of these other folders."""
+        return any(folder.exists() or remains(folder) for folder in (self.folder, self.downloads, *others))
 
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError) as error:
-                raise ViewSplatError("Another Blender is installing the backend. Wait until it is done.") from error
-            yield
-
-    def remove(self) -> None:
+    def remove(self, *others: Path) -> None:
         with self.exclusive():
-            remove_folder(self.folder)
-            remove_folder(self.downloads)
+            for folder in (self.folder, self.downloads, *others):
+                remove_folder(folder)
+        if self.takes_room(*others):
+            raise ViewSplatError(
+                "The backend is removed, but some of its files are in use or protected, and still take up room. "
+                "Restart the computer, and press Remove Backend again."
+            )

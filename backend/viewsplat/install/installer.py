@@ -9,10 +9,10 @@ from pathlib import Path
 from ..errors import ViewSplatError
 from ..progress import Progress, overall
 from ..protocol import Message
-from ..redaction import without_folders
 from .builds import Build, choose_build, torch_index
-from .environment import ADD_ON, Environment, Receipt, remove_folder
+from .environment import ADD_ON, Environment, Receipt
 from .platforms import check_machine, lock_file, pins, this_platform
+from .removal import delete, remove_folder
 from .steps import ANOTHER_DISK, PIP_CAUSES, run
 
 LONGEST_PATH = len("/Lib/site-packages/") + 127  # Within the environment: a licence in torch's CUDA builds
@@ -59,15 +59,11 @@ class Installer:
     def handle(self, request: Message) -> Message:
         environment = Environment(Path(request["folder"]))
         self._progress("Preparing", 0)
-        try:
-            with environment.exclusive():
-                if environment.state() == "orphaned":
-                    _link_python(environment, "--without-pip")
-                else:
-                    self._install(environment)
-        except OSError as error:
-            reason = error.strerror or without_folders(str(error))
-            raise ViewSplatError(f"Cannot write to the backend's folder: {reason}.") from error
+        with environment.exclusive():
+            if environment.state() == "orphaned":
+                _link_python(environment, "--without-pip")
+            else:
+                self._install(environment)
         return {}
 
     def _install(self, environment: Environment) -> None:
@@ -84,7 +80,7 @@ class Installer:
         self._fetch(environment)
         receipt = Receipt(self._build.name, pins(this_platform(), self._build.name), self._try_out(environment))
         environment.receipt_file.write_text(json.dumps(receipt._asdict()))
-        remove_folder(environment.downloads)
+        delete(environment.downloads)
 
     def _fetch(self, environment: Environment) -> None:
         lock = lock_file(this_platform(), self._build.name)
@@ -103,7 +99,7 @@ class Installer:
             run(
                 "install the libraries", *pip, *arguments, variables=variables, watch=self._watch_pip, causes=PIP_CAUSES
             )
-        remove_folder(temporary)
+        delete(temporary)
 
     def _watch_pip(self, line: str) -> None:
         if found := re.fullmatch(r"Progress (\d+) of \d+", line):

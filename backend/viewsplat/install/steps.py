@@ -9,8 +9,8 @@ from pathlib import Path
 from ..backend_process import NO_WINDOW
 from ..errors import ViewSplatError
 from ..redaction import without_folders
-from .environment import IN_USE
 from .platforms import NEEDS_RUNTIME
+from .removal import IN_USE
 
 ANOTHER_DISK = "Free some, or set VIEWSPLAT_HOME to a folder on another disk."
 _CAUSES = {  # The first that the program's output matches is the one.
@@ -27,7 +27,6 @@ PIP_CAUSES = _CAUSES | {
     _NETWORK: "Could not download the backend. Check the connection, and try again.",
 }
 _LINES_KEPT = 40
-_running: set["subprocess.Popen[str]"] = set()
 
 
 def explain(purpose: str, lines: list[str], causes: Mapping[str, str] = _CAUSES) -> str:
@@ -57,18 +56,11 @@ def run(
         env=inherited | {"PYTHONUNBUFFERED": "1", **variables},
         creationflags=NO_WINDOW,
     ) as child:
-        _running.add(child)
         lines = []
         for line in child.stdout or ():
             lines.append(line.strip())
             watch(lines[-1])
-    _running.discard(child)
     if child.returncode:
         error = ViewSplatError(explain(purpose, lines, causes))
         error.add_note("\n".join(lines[-_LINES_KEPT:]) + "\n")  # For Blender's console
         raise error
-
-
-def stop_all() -> None:
-    for child in [*_running]:
-        child.kill()
