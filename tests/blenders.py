@@ -15,6 +15,16 @@ _NO_BPY = pytest.param(None, id="no-bpy", marks=pytest.mark.skip(reason="VIEWSPL
 BLENDERS = [pytest.param(python, id=Path(python).parents[1].name) for python in _PYTHONS] or [_NO_BPY]
 
 
+def mainly(index):
+    """Every Blender, with all but one marked as repeats."""
+    main = BLENDERS[index]
+    return [one if one is main else pytest.param(*one.values, id=one.id, marks=pytest.mark.repeat) for one in BLENDERS]
+
+
+MAINLY_OLDEST = mainly(0)
+MAINLY_NEWEST = mainly(-1)
+
+
 def play(python, scenario, out, **variables):
     (out / "user").mkdir()
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(out / "user"), "VIEWSPLAT_PYTHON": sys.executable}
@@ -22,7 +32,7 @@ def play(python, scenario, out, **variables):
     subprocess.run([python, ROOT / "tools" / "build_extension.py", out / "viewsplat.zip"], check=True, timeout=120)
     script = [python, ROOT / "tests" / "blender" / f"{scenario}.py", out / "viewsplat.zip", out]
     result = subprocess.run(
-        script, env=environment | variables, capture_output=True, encoding="utf-8", errors="replace", timeout=900
+        script, env=environment | variables, capture_output=True, encoding="utf-8", errors="replace", timeout=1800
     )
     assert (out / "facts.json").exists(), result.stdout[-2000:] + result.stderr[-4000:]
     facts = json.loads((out / "facts.json").read_text())

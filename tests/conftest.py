@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from packaged import run_demo
 from PIL import Image
 
 from viewsplat.kernels.threads import rest_idle_threads
@@ -54,13 +55,17 @@ def premultiplied(path):
 
 
 @pytest.fixture(scope="session")
-def sample_file(tmp_path_factory):
-    """The sample, reconstructed by the command at the default quality. Parallel workers share one."""
+def demo(tmp_path_factory):
+    """What the demo writes, when run from an installed wheel. It takes minutes, so parallel workers share one run."""
     own = tmp_path_factory.getbasetemp()
-    path = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "sample" / "scene.vsplat"
-    path.parent.mkdir(exist_ok=True)
-    with FileLock(path.parent.with_suffix(".lock")):
-        if not path.exists():
-            result = command("reconstruct", EXAMPLES / "photos", "-o", path)
-            assert "from 6 photos" in result.stdout and not result.stderr.strip()
-    return path
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            run_demo(ROOT, folder)
+    return folder / "viewsplat-demo"
+
+
+@pytest.fixture(scope="session")
+def sample_file(demo):
+    """The sample, reconstructed at the default quality."""
+    return demo / "scene.vsplat"

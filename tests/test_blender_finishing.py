@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
-from blenders import BLENDERS, play
+from blenders import MAINLY_NEWEST, play
 from conftest import EXAMPLES, ROOT, pixels, premultiplied
 from tiny_networks import write_tiny
 
@@ -12,7 +12,7 @@ from viewsplat.render.comparison import psnr
 pytestmark = [pytest.mark.slow, pytest.mark.opengl]
 
 
-@pytest.fixture(scope="module", params=BLENDERS)
+@pytest.fixture(scope="module", params=MAINLY_NEWEST)
 def blender(request, tmp_path_factory, sample_file):
     out = tmp_path_factory.mktemp("finishing")
     shutil.copy(sample_file, out / "sample.vsplat")

@@ -1,7 +1,7 @@
 """A job ends only when it is told to, and its result is never thrown away."""
 
 import pytest
-from blenders import BLENDERS, play
+from blenders import MAINLY_NEWEST, play
 
 from viewsplat import load, save
 from viewsplat.render.probe import probe_scene
@@ -9,7 +9,7 @@ from viewsplat.render.probe import probe_scene
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module", params=BLENDERS)
+@pytest.fixture(scope="module", params=MAINLY_NEWEST)
 def blender(request, tmp_path_factory):
     out = tmp_path_factory.mktemp("jobs")
     save(probe_scene(), out / "probe.vsplat")

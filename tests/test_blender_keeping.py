@@ -1,7 +1,7 @@
 """No splat is lost, swapped or moved by Blender's own tools."""
 
 import pytest
-from blenders import BLENDERS, play
+from blenders import MAINLY_OLDEST, play
 from conftest import ROOT, premultiplied
 
 from viewsplat import save
@@ -13,7 +13,7 @@ EDITS = ["moved", "flattened", "emptied", "merged", "sorted", "separated", "save
 EDITS += ["displaced", "twisted", "welded", "mirrored", "converted", "instanced"]
 
 
-@pytest.fixture(scope="module", params=BLENDERS)
+@pytest.fixture(scope="module", params=MAINLY_OLDEST)
 def blender(request, tmp_path_factory):
     out = tmp_path_factory.mktemp("keeping")
     for seed, name in enumerate("ab"):

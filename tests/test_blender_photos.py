@@ -2,7 +2,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from blenders import BLENDERS, play
+from blenders import MAINLY_OLDEST, play
 from conftest import EXAMPLES, pixels
 from skimage.morphology import dilation
 
@@ -11,7 +11,7 @@ from viewsplat.render.comparison import psnr
 pytestmark = [pytest.mark.slow, pytest.mark.opengl]
 
 
-@pytest.fixture(scope="module", params=BLENDERS)
+@pytest.fixture(scope="module", params=MAINLY_OLDEST)
 def blender(request, tmp_path_factory):
     return play(request.param, "photos", tmp_path_factory.mktemp("photos"))
 

@@ -39,11 +39,18 @@ def test_the_kernels_pass_in_the_simulator():
     assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout[-4000:]
 
 
+def build_of(python):
+    return CUDA_12 if "cu126" in Path(python).parents[1].name else CUDA_13
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the stub driver is built for Linux")
 @pytest.mark.parametrize("python", TOOLKITS, ids=lambda python: Path(python).parents[1].name)
 def test_every_kernel_compiles_links_and_launches_with_the_locked_toolkit(python, tmp_path):
-    build = CUDA_12 if "cu126" in Path(python).parents[1].name else CUDA_13
+    build = build_of(python)
+    # A toolkit's compiler is the same under every Python, so one of them takes it through all the cards.
+    is_first = python == next(other for other in TOOLKITS if build_of(other) == build)
+    cards = [*build.architectures] if is_first else [build.architectures[-1]]
     source = ROOT / "tests" / "cuda"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / "libcuda.so.1", source / "driver.c"], check=True)
     variables = {
@@ -60,11 +67,11 @@ def test_every_kernel_compiles_links_and_launches_with_the_locked_toolkit(python
         assert result.returncode == 0 and "Numba" not in result.stderr, result.stderr[-4000:]
         return json.loads(result.stdout)
 
-    first = launch_all(*build.architectures)
+    first = launch_all(*cards)
     second = launch_all()
     assert len(first["kernels"]) == 9 and first["launches"] == second["launches"] >= 9
     for name, kernel in first["kernels"].items():
-        assert kernel["architectures"] == [*build.architectures], name
+        assert kernel["architectures"] == cards, name
         assert second["kernels"][name]["from the cache"] == kernel["signatures"] > 0, name
     locked = dict(pin.split("==") for pin in pins("windows-x64", build.name))  # The Linux lock has the same.
     compilers = [name for name in locked if name.startswith(("cuda", "llvmlite", "numba", "numpy", "nvidia"))]

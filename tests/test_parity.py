@@ -76,7 +76,7 @@ def refined_by_definition(prediction, expected, request):
 
 @pytest.mark.slow
 @pytest.mark.parity
-@pytest.mark.parametrize("views", [2, 3])
+@pytest.mark.parametrize("views", [2, pytest.param(3, marks=pytest.mark.repeat)])
 def test_the_network_and_its_saved_scene_match_the_authors(network, views, tmp_path):
     variant, network = network
     expected = dict(np.load(PARITY / f"{variant}.{views}views.npz"))

@@ -11,7 +11,7 @@ from conftest import EXAMPLES, pixels
 from PIL import Image
 from scipy.ndimage import map_coordinates
 
-from viewsplat import FrameRequest, Instance, create_renderer, load, reconstruct, save
+from viewsplat import FrameRequest, Instance, create_renderer, load, reconstruct
 from viewsplat.files import vsplat
 from viewsplat.files.transforms import from_frame, to_frame
 from viewsplat.render.comparison import psnr
@@ -51,9 +51,8 @@ def test_the_file_is_compact(scene, sample_file):
     assert sample_file.stat().st_size <= 128 * len(scene.gaussians)
 
 
-def test_the_baked_export_is_smaller_and_better_than_the_bare_base(scene, tmp_path):
-    save(scene, tmp_path / "static.ply")
-    baked = load(tmp_path / "static.ply")
+def test_the_baked_export_is_smaller_and_better_than_the_bare_base(scene, demo):
+    baked = load(demo / "static.ply")
     assert len(baked.gaussians) < 0.7 * len(scene.gaussians)
     assert score(baked, held_out(scene)) > score(scene, held_out(scene), adaptation=0) + 0.5
 

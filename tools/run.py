@@ -12,10 +12,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "backend"))
+from viewsplat.install.builds import CPU, CUDA_12, torch_index  # noqa: E402
 from viewsplat.install.platforms import BUILDS, PYTHONS, pins, this_platform, this_python  # noqa: E402
 
 NEWEST_PYTHON = (ROOT / ".python-version").read_text().strip()  # That all the libraries have builds for
 CUDA_TOOLKITS = (("3.11", "cu126", "cuda12"), ("3.11", "cu130", "cuda"), ("3.13", "cu130", "cuda"))
+UV = os.environ.get("UV")  # If this names uv, it installs in pip's place, and unpacks each wheel once for all.
 BPY_BY_PYTHON = {"3.11": "bpy==4.5.*", "3.13": "bpy>=5.2"}  # Each release of bpy is built for one Python.
 # What bpy, and its `gpu` module on Mesa, need on a Debian or Ubuntu with no desktop.
 SYSTEM_PACKAGES = (
@@ -33,16 +35,18 @@ def succeeds(*command: str | Path) -> bool:
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
-def environment(name: str, base: str, requirements: list[str], locked: Sequence[str] = ()) -> Path:
-    """A virtual environment's Python. pip runs only if the requirements have changed since it last finished."""
+def environment(name: str, base: str, *steps: list[str], locked: Sequence[str] = ()) -> Path:
+    """A virtual environment's Python. The steps of its install run only if they have changed since they last did."""
     python, receipt = ROOT / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python"), ROOT / name / "receipt"
-    wanted = repr((requirements, locked)) + (ROOT / "pyproject.toml").read_text()
+    wanted = repr((steps, locked)) + (ROOT / "pyproject.toml").read_text()
     if not receipt.exists() or receipt.read_text() != wanted:
         if not python.exists():
-            run(base, "-m", "venv", name)
+            run(*([UV, "venv", "--quiet", "--seed", "--python", base] if UV else [base, "-m", "venv"]), name)
         constraints = ROOT / name / "constraints.txt"
         constraints.write_text("\n".join(locked))
-        run(python, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", constraints, *requirements)
+        pip: list[str | Path] = [UV, "pip", "install", "--python", python] if UV else [python, "-m", "pip", "install"]
+        for arguments in steps:
+            run(*pip, "--quiet", "--no-compile", "--constraint", constraints, *arguments)
         receipt.write_text(wanted)
     return python
 
@@ -83,9 +87,13 @@ def cuda_toolkit(version: str, build: str, extra: str) -> Path | None:
         return None
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     requirements = project["dependencies"] + project["optional-dependencies"][extra]
-    # torch only holds the arrays here. The usual index has the locked one for CUDA 13 alone, so any that fits will do.
-    locked = [pin for pin in pins("linux-x64", build) if not pin.startswith("torch==")]
-    return environment(f".venv-{build}-{version}", base, requirements, locked=locked)
+    steps = [requirements]
+    locked = pins("linux-x64", build)
+    if build == CUDA_12.name:  # The usual index has no torch that fits this toolkit. Any CPU build can hold the arrays.
+        locked = [pin for pin in locked if not pin.startswith("torch==")]
+        if index := torch_index(CPU):
+            steps.insert(0, ["--no-deps", "torch", *index])
+    return environment(f".venv-{build}-{version}", base, *steps, locked=locked)
 
 
 def blenders() -> list[Path]:

@@ -25,9 +25,10 @@ def lead_tree() -> None:
         kernel.CreateJobObjectW.restype = kernel.GetCurrentProcess.restype = HANDLE
         job = HANDLE(kernel.CreateJobObjectW(None, None))  # Its only handle, which closes when this process ends
         limits = _Limits(flags=_KILL_ON_JOB_CLOSE)
-        is_set = kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
-        if not is_set or not kernel.AssignProcessToJobObject(job, HANDLE(kernel.GetCurrentProcess())):
+        if not kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)):
             raise ctypes.WinError(ctypes.get_last_error())
+        # A sandbox's own job may forbid this, which is no reason not to work.
+        kernel.AssignProcessToJobObject(job, HANDLE(kernel.GetCurrentProcess()))
     else:
         os.setpgid(0, 0)
 
