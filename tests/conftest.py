@@ -25,6 +25,11 @@ settings.load_profile("seeded")
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the folder ../shared")
 
 
+def repeats(*values):
+    """Parameters that repeat a slow check in a further configuration."""
+    return [pytest.param(value, marks=pytest.mark.repeat) for value in values]
+
+
 def pytest_addoption(parser):
     parser.addoption("--torch-index", action="store_true", help="Let Install Backend use PyTorch's own index.")
 

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 import truth
-from conftest import EXAMPLES, command, pixels
+from conftest import EXAMPLES, command, pixels, repeats
 from PIL import ExifTags, Image, ImageFilter, ImageOps
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
@@ -154,7 +154,7 @@ def test_only_the_masked_subject_becomes_gaussians(source, tmp_path):
         assert psnr(picture, photo * mask[..., None]) > 24
 
 
-@pytest.mark.parametrize("rotation", [0, 90])
+@pytest.mark.parametrize("rotation", [*repeats(0), 90])
 def test_a_phone_video_gives_an_upright_scene(rotation, sample_file, tmp_path):
     source, (width, height) = load(sample_file), (240, 360) if rotation else (360, 240)
     with av.open(tmp_path / "walk.MOV", "w", "mov") as video:

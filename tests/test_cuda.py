@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import torch
 from cases import CASES, assert_matches_definition
-from conftest import ROOT
+from conftest import ROOT, repeats
 from packaging.version import Version
 
 from viewsplat import Instance, create_renderer
@@ -43,14 +43,20 @@ def build_of(python):
     return CUDA_12 if "cu126" in Path(python).parents[1].name else CUDA_13
 
 
+MAIN_TOOLKITS = [*{build_of(python): python for python in TOOLKITS}.values()]  # Each build, on its newest Python
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the stub driver is built for Linux")
-@pytest.mark.parametrize("python", TOOLKITS, ids=lambda python: Path(python).parents[1].name)
+@pytest.mark.parametrize(
+    "python",
+    [*MAIN_TOOLKITS, *repeats(*(python for python in TOOLKITS if python not in MAIN_TOOLKITS))],
+    ids=lambda python: Path(python).parents[1].name,
+)
 def test_every_kernel_compiles_links_and_launches_with_the_locked_toolkit(python, tmp_path):
     build = build_of(python)
     # A toolkit's compiler is the same under every Python, so one of them takes it through all the cards.
-    is_first = python == next(other for other in TOOLKITS if build_of(other) == build)
-    cards = [*build.architectures] if is_first else [build.architectures[-1]]
+    cards = [*build.architectures] if python in MAIN_TOOLKITS else [build.architectures[-1]]
     source = ROOT / "tests" / "cuda"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / "libcuda.so.1", source / "driver.c"], check=True)
     variables = {

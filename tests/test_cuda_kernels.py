@@ -12,6 +12,8 @@ from viewsplat.stereo.depth import rehearse_depth
 
 SIMULATED = bool(os.environ.get("NUMBA_ENABLE_CUDASIM"))
 pytestmark = pytest.mark.skipif(not (SIMULATED or torch.cuda.is_available()), reason="needs an NVIDIA GPU")
+if SIMULATED and hasattr(os, "sched_setaffinity"):  # Its hundreds of threads take turns, which is quicker on one core.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 FRAMES = ["two objects", "orthographic", "paper", "opaque", "all behind", "regions"] if SIMULATED else list(CASES)
 GRADIENTS = ["mesh depth", "static"] if SIMULATED else list(SINGLE)
 

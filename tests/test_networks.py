@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import torch
 from cases import tensors
-from conftest import EXAMPLES, command
+from conftest import EXAMPLES, command, repeats
 from PIL import Image
 from safetensors.torch import load_file
 from scipy import ndimage
@@ -240,7 +240,7 @@ def loss_of(network):
     return (picture - truth).square().mean()
 
 
-@pytest.mark.parametrize("method", VARIANTS)
+@pytest.mark.parametrize("method", [VARIANTS[0], *repeats(*VARIANTS[1:])])
 def test_training_starts_static_lowers_the_loss_and_changes_only_the_view_head(method, tiny, tmp_path, monkeypatch):
     fresh, calls = load_network(method, tiny[method], new_view_heads=True), []
     scene = to_scene(fresh(to_inputs(PHOTOS[:2], fresh.side, "cpu")), PHOTOS[:2])

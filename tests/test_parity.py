@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import SHARED, needs_shared
+from conftest import SHARED, needs_shared, repeats
 from PIL import Image
 
 from viewsplat import Camera, FrameRequest, Instance, load, save
@@ -76,7 +76,7 @@ def refined_by_definition(prediction, expected, request):
 
 @pytest.mark.slow
 @pytest.mark.parity
-@pytest.mark.parametrize("views", [2, pytest.param(3, marks=pytest.mark.repeat)])
+@pytest.mark.parametrize("views", [2, *repeats(3)])
 def test_the_network_and_its_saved_scene_match_the_authors(network, views, tmp_path):
     variant, network = network
     expected = dict(np.load(PARITY / f"{variant}.{views}views.npz"))

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 from cases import CASES
-from conftest import ROOT, command
+from conftest import ROOT, command, repeats
 
 from viewsplat import Frame, ViewSplatError, create_renderer, frame_memory, limits, save
 from viewsplat.kernels.sources import sources
@@ -39,7 +39,7 @@ def computed(path, **variables):
 
 @pytest.mark.slow
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 processor")
-@pytest.mark.parametrize("features", ["", "+avx"], ids=["no AVX", "no F16C"])
+@pytest.mark.parametrize("features", [*repeats(""), "+avx"], ids=["no AVX", "no F16C"])
 def test_an_old_processor_draws_the_same_frames_and_gradients(features, tmp_path):
     old = computed(tmp_path / "old.npz", NUMBA_CPU_NAME="nehalem", NUMBA_CPU_FEATURES=features)
     assert_same_results(computed(tmp_path / "own.npz"), old)
