@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
+from processes import is_alive, wait_until
 
 import viewsplat
 from viewsplat.backend_process import BackendProcess, Launch
@@ -34,19 +33,6 @@ elif __name__ == "__main__":
         pathlib.Path(__file__).with_name("deepest").touch()
         time.sleep(120)
 """
-
-
-def wait_until(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 
 import psutil
 import pytest
 from conftest import EXAMPLES, ROOT, imports
+from processes import is_alive, wait_until
 
 import viewsplat
 from viewsplat.files.photo_sets import PhotoSet
@@ -131,14 +131,4 @@ def test_killing_the_caller_ends_the_solver_and_removes_its_files(scratch):
         assert caller.stdout.readline().strip() == b"Now" and [*scratch.rglob("*.npy")]
         family = psutil.Process(caller.pid).children(recursive=True)
         caller.kill()
-
-    def is_alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 20
-    while any(map(is_alive, family)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert family and not any(map(is_alive, family)) and not [*scratch.rglob("*.npy")]
+    assert family and wait_until(lambda: not any(map(is_alive, family)), 20) and not [*scratch.rglob("*.npy")]
